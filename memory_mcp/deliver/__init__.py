@@ -1,0 +1,1 @@
+"""What the model sees: the standing block, notes as text, prompts."""

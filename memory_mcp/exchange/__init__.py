@@ -1,0 +1,1 @@
+"""Importers, export and git sync."""

@@ -1,0 +1,1 @@
+"""The agent hosts: one module for each, and what they share."""

@@ -1,0 +1,1 @@
+"""Instincts, episodes, evolution and the taste learner."""

@@ -1,0 +1,45 @@
+"""What a host tells us about a session, and what we answer, in no host's own terms."""
+
+from typing import NamedTuple
+
+
+class Message(NamedTuple):
+    role: str  # "user" or "assistant"
+    text: str
+
+
+class Event(NamedTuple):
+    """One moment of a session.
+
+    name is one of:
+      start      a session opened or resumed
+      compacted  the context was summarised, so earlier deliveries are gone
+      block      only the standing block is wanted (a subagent, or a host that asks each turn)
+      prompt     the user sent `prompt`
+      before     `command` is about to run, or `paths` are about to be edited
+      after      that action ended, with `output`
+      settled    the agent finished its turn, which showed `messages`
+      end        the session closed
+    """
+
+    name: str
+    host: str
+    session: str
+    cwd: str
+    agent: str = ""  # A subagent's id: it has a context of its own within the session.
+    prompt: str = ""
+    command: str = ""
+    paths: tuple[str, ...] = ()  # Absolute, or relative to cwd.
+    output: str = ""
+    failed: bool | None = False  # None when the host does not say.
+    interrupted: bool = False
+    messages: tuple[Message, ...] = ()
+    teaches: bool = True  # False for subagents and runs with no session.
+    model: str = ""  # The host's model, where it says.
+
+
+class Reply(NamedTuple):
+    block: str = ""  # The standing block, for the system prompt where the host has one.
+    context: str = ""  # For the model, after the prompt or the tool's result.
+    stop: str = ""  # The reason not to run the action. Empty never means approval.
+    notices: tuple[str, ...] = ()  # For the user, never the model.

@@ -1,0 +1,1 @@
+"""Finding notes: the index, words, vectors, ranking, failures, triggers."""

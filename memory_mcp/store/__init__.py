@@ -1,0 +1,1 @@
+"""Where notes live: scopes, project identity, the one locked write path, undo, secrets."""
