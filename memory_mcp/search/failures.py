@@ -1,0 +1,221 @@
+"""Decides whether a failure is the one that a note cures.
+
+A stored `command` and `error` are the best evidence, then prose that quotes the message, then prose that
+shares its words. No score depends on the other notes, so one threshold holds for a store of any size.
+Standard library only: hooks run this after every failed command.
+"""
+
+import math
+import re
+import zlib
+from collections.abc import Collection
+from typing import NamedTuple
+
+from memory_mcp.search.diagnostics import Diagnosis, Line, diagnose, read_line, weight
+
+MATCH = 0.5
+"""The score from which a note is offered for a failure."""
+
+_SAME_LINE = 0.7
+_SAME_ACROSS_PROGRAMS = 0.8
+_SAME_ENDING = 0.65
+_QUOTE = 3.5
+_SAME_CAUSES = 0.67
+_PROSE_CHARS = 2000
+_MAX_CAUSES = 12
+
+# In "No module named 'yaml'" the name is the failure; in "cannot borrow `users`" it is an accident.
+_MISSING_SYMBOL = re.compile(
+    r"no module named|cannot (?:find (?:module|package)|import name)|undefined (?:reference|symbol)"
+    r"|missing script|command not found|no matching distribution"
+)
+_MISSING = re.compile(r"\b(?:no|not|missing|undefined|unknown|keyerror)\b")
+_MARKED = re.compile(r'"[^"\n]{4,200}"|“[^”\n]{4,200}”|`[^`\n]{4,200}`')
+_EVERYDAY_CODES = frozenset(
+    f"{kind}error"
+    for kind in (
+        "type",
+        "value",
+        "key",
+        "name",
+        "index",
+        "syntax",
+        "runtime",
+        "assertion",
+        "attribute",
+        "import",
+        "os",
+        "reference",
+        "range",
+    )
+)
+_LAUNCHERS = frozenset({"sudo", "env", "time", "npx", "uv", "uvx", "poetry", "bundle", "run", "exec", "cd"})
+
+
+class Failure(NamedTuple):
+    """A failed command, read once so that it can be compared with many notes."""
+
+    command: tuple[str, ...]
+    diagnosis: Diagnosis
+
+
+class Match(NamedTuple):
+    """How well a note fits a failure, from 0 to 1, and on what evidence."""
+
+    score: float
+    evidence: str
+
+
+def read_failure(command: str, error: str) -> Failure:
+    return Failure(_command_words(command), diagnose(error))
+
+
+def signature(error: str) -> str:
+    """A short key that is equal for two outputs of the same failure, and empty if there is no message."""
+    causes = sorted({" ".join(line.words) for line in diagnose(error).causes})
+    return f"{zlib.crc32(chr(10).join(causes).encode('utf-8', 'replace')):08x}" if causes else ""
+
+
+def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
+    """Score a note, given its stored `command` and `error` (either may be empty) and its text."""
+    prose = prose[:_PROSE_CHARS]
+    stored = _command_words(command)
+    same_program = bool(stored) and stored[0] in failure.command
+    if error and (fit := _stored_fit(failure.diagnosis, diagnose(error), prose.lower(), same_program)):
+        other_program = bool(stored and failure.command) and not same_program
+        if fit >= _SAME_ACROSS_PROGRAMS or not other_program:
+            return Match(0.7 + 0.2 * fit + 0.1 * _share(stored, failure.command), "stored error")
+    if stored and not error and _share(stored, failure.command) == 1:
+        return Match(0.55, "stored command")
+    told = read_line(prose)
+    quoted = min(0.69, MATCH * _quotation(failure.diagnosis, prose, told) / _QUOTE)
+    # A note that stores some other error is not about this one merely for sharing its vocabulary.
+    shared = min(0.65, _shared_words(failure, told) * (1 if error else 1.75))
+    if quoted >= max(shared, MATCH):
+        return Match(quoted, "quoted error")
+    return Match(max(quoted, shared), "shared words")
+
+
+def _command_words(command: str) -> tuple[str, ...]:
+    """The program first, then its arguments, without launchers, variables or folders."""
+    command = re.sub(r"^\s*cd\s+\S+\s*(?:&&|;)", "", command[:500])
+    words = [re.split(r"[/\\]", word)[-1] for word in command.lower().split() if not re.match(r"\w+=", word)]
+    while len(words) > 1 and words[0] in _LAUNCHERS:
+        del words[0]
+    if words:
+        # python3.12 is python, and one shell script is as good as another.
+        words[0] = "sh" if words[0].endswith(".sh") else re.sub(r"[\d.]*(?:\.exe)?$", "", words[0])
+    return tuple(word for word in words if word)
+
+
+def _share(part: tuple[str, ...], whole: tuple[str, ...]) -> float:
+    return sum(word in whole for word in part) / len(part) if part else 0.0
+
+
+def _mass(words: Collection[str]) -> float:
+    return math.fsum(map(weight, words))
+
+
+def _stored_fit(seen: Diagnosis, stored: Diagnosis, prose: str, same_program: bool) -> float:
+    """The share of one side's causes that the other side states too, or 0 if that is too little."""
+    causes = _ends(stored.causes)
+    if not causes or not seen.causes:
+        return 0.0
+    # "Permission denied" alone could come from anything.
+    if not same_program and sum(_mass(line.words) + len(line.codes) for line in causes) < 1.5:
+        return 0.0
+    found = [max(_likeness(cause, line, prose) for line in seen.lines) for cause in causes]
+    known = [max(_likeness(cause, line, prose) for cause in causes) for line in _ends(seen.causes)]
+    # Much boilerplate in common proves nothing if each side also says something of its own.
+    if not all(found) and not all(known):
+        needed = _SAME_CAUSES if len(stored.causes) < len(stored.lines) else 1
+        return fit if (fit := sum(found) / len(found)) >= needed and found[0] and found[-1] else 0.0
+    return max(sum(found) / len(found), 0.9 * sum(known) / len(known))
+
+
+def _ends(lines: tuple[Line, ...]) -> tuple[Line, ...]:
+    half = _MAX_CAUSES // 2
+    return lines if len(lines) <= _MAX_CAUSES else lines[:half] + lines[-half:]
+
+
+def _likeness(stored: Line, seen: Line, prose: str) -> float:
+    """How much of a stored line recurs in a line just seen; 0 unless they are the same message."""
+    if stored.codes and seen.codes and not stored.codes & seen.codes:
+        return 0.0
+    fit = _covered(stored.template or stored.words, seen)
+    # A stored line may be a fragment. If it is not found whole, what the other line adds counts too.
+    if fit < 1 and seen.template:
+        fit = (fit + _covered(seen.template, stored)) / 2
+    if fit < _SAME_LINE or _covered(stored.ending, seen) < _SAME_ENDING:
+        return 0.0
+    lost = {name for name in stored.names if not set(name.split()) <= set(seen.words)}
+    text = " ".join(stored.words)
+    if lost and lost == stored.names and _MISSING_SYMBOL.search(text) and _mass(stored.template) < 6:
+        return 0.0
+    lost |= stored.files - seen.files
+    # The note's author knows best: a missing thing that the prose names is what the note is about.
+    if _MISSING.search(text) and any(re.search(rf"(?<!\w){re.escape(name)}\b", prose) for name in lost):
+        return 0.0
+    return fit * 0.9 if lost else fit
+
+
+def _covered(words: Collection[str], line: Line) -> float:
+    return _mass(set(words).intersection(line.words)) / _mass(set(words)) if words else 1.0
+
+
+def _quotation(seen: Diagnosis, prose: str, told: Line) -> float:
+    """The weight of the longest stretch of the message that the prose repeats word for word."""
+    places: dict[str, list[int]] = {}
+    for place, word in enumerate(told.words):
+        places.setdefault(word, []).append(place)
+    best = 0.0
+    for line in seen.lines:
+        longest = max(_longest_run(line.words, places), _longest_run(line.template, places))
+        # "index.lock: File exists" is a quotation; either half alone is not.
+        if longest >= 1 and line.files & told.files and line in seen.causes:
+            longest += 2.5
+        if line in seen.causes and (line.codes & told.codes) - _EVERYDAY_CODES:
+            longest += 2.5
+        best = max(best, longest)
+    for marked in _MARKED.findall(prose):
+        quote = read_line(marked[1:-1])
+        for line in seen.lines:
+            if len(quote.words) > 1 and _in_order(quote.words, line.words):
+                whole = line in seen.causes and _covered(line.template, quote) >= 0.6
+                if whole or (_mass(quote.words) >= 2 and len(quote.words) > 2):
+                    best = max(best, _QUOTE + _mass(quote.words) / 2)
+    return best
+
+
+def _longest_run(words: tuple[str, ...], places: dict[str, list[int]]) -> float:
+    best = 0.0
+    runs: dict[int, float] = {}
+    for word in words:
+        # In a phrase even small words count, for they had to come in this order.
+        worth = max(weight(word), 0.5)
+        runs = {place: runs.get(place - 1, 0) + worth for place in places.get(word, ())}
+        best = max(best, *runs.values(), 0)
+    return best
+
+
+def _in_order(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:
+    rest = iter(whole)
+    return all(word in rest for word in part)
+
+
+def _shared_words(failure: Failure, told: Line) -> float:
+    """The cosine between the words of the prose and those of the failure."""
+    seen: dict[str, float] = {}
+    for lines, worth in ((failure.diagnosis.lines, 0.5), (failure.diagnosis.causes, 1.0)):
+        for line in lines:
+            seen.update({_stem(word): worth * weight(word) for word in (*line.words, *line.files)})
+    seen.update({_stem(word): weight(word) for word in failure.command[:2]})
+    mine = {_stem(word): weight(word) for word in (*told.words, *told.files)}
+    shared = sum(worth * seen[word] for word, worth in mine.items() if word in seen)
+    return shared / math.sqrt(
+        (sum(w * w for w in seen.values()) + 6) * (sum(w * w for w in mine.values()) + 6)
+    )
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) if word.isalpha() else word
