@@ -1,0 +1,98 @@
+// Turns Pi's events into the program's, and puts each part of the reply where it belongs.
+
+import { homedir } from "node:os";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { describe, type Program, quietly, type Reply, textOf } from "./program.ts";
+import type { Taste } from "./taste.ts";
+
+export function followSession(pi: ExtensionAPI, program: Program, taste: Taste): void {
+  let block: string | undefined;
+  let warned = false;
+  // What the user typed, as opposed to what a template made of it, and what the model showed.
+  let turn: { role: "user" | "assistant"; text: string }[] = [];
+
+  async function tell(name: string, ctx: ExtensionContext, fields: object = {}): Promise<Reply | undefined> {
+    const reply = await program.hook({ ...describe(name, ctx), ...fields });
+    if (!reply && !warned) {
+      warned = true;
+      ctx.ui.notify("memory-mcp does not answer, so memory is off. Run `memory-mcp doctor`.", "warning");
+    }
+    // Pi draws only the last of several notices in a row.
+    if (reply?.notices?.length) ctx.ui.notify(reply.notices.join("\n"), "info");
+    if (reply && ["start", "prompt", "settled"].includes(name)) taste.follow(reply, ctx);
+    return reply;
+  }
+
+  pi.on("session_start", quietly(async (_event, ctx) => void (await tell("start", ctx))));
+
+  pi.on("input", ({ text, source }) => {
+    if (source !== "extension") turn.push({ role: "user", text });
+  });
+
+  pi.on("before_agent_start", quietly(async (event, ctx) => {
+    const standing = await tell("block", ctx);
+    if (standing) block = standing.block;
+    if (block) event.systemPromptOptions.sections.memory_mcp = block;
+    const prompt = turn.findLast(({ role }) => role === "user")?.text;
+    const recalled = prompt ? (await tell("prompt", ctx, { prompt }))?.context : undefined;
+    // A message after the prompt leaves the cached system prompt as it was.
+    return recalled ? { message: { customType: "memory-mcp", content: recalled, display: false } } : undefined;
+  }));
+
+  pi.on("tool_call", quietly(async ({ toolName, input }, ctx) => {
+    const action = actionOf(toolName, input);
+    const reason = action && (await tell("before", ctx, action))?.stop;
+    return reason ? { block: true, reason } : undefined;
+  }));
+
+  pi.on("tool_result", quietly(async ({ toolName, input, content, structuredContent, isError }, ctx) => {
+    const action = actionOf(toolName, input);
+    if (!action) return undefined;
+    const output = textOf(content);
+    const interrupted = isError && (ctx.signal?.aborted || /^Command (aborted$|timed out after)/m.test(output));
+    const text = (await tell("after", ctx, { ...action, output, failed: isError, interrupted }))?.context;
+    return text ? { content: [...content, { type: "text" as const, text }], structuredContent } : undefined;
+  }));
+
+  pi.on("message_end", quietly(({ message }) => {
+    const text = message.role === "assistant" && textOf(message.content);
+    if (text) turn.push({ role: "assistant", text });
+  }));
+
+  pi.on("agent_settled", quietly(async ({ aborted }, ctx) => {
+    const messages = turn;
+    turn = [];
+    await tell("settled", ctx, { messages, interrupted: aborted });
+  }));
+
+  pi.on("session_compact", quietly(async (_event, ctx) => void (await tell("compacted", ctx))));
+
+  pi.on("session_shutdown", quietly(async ({ reason }, ctx) => {
+    if (reason !== "reload") await tell("end", ctx, { lends_model: false });
+  }));
+}
+
+/** As a Pi package we have no files in Pi's folder, so the program renders commands, skill and nudge. */
+export function offerResources(pi: ExtensionAPI, program: Program): void {
+  let nudge: string | undefined;
+
+  pi.on("resources_discover", quietly(async () => {
+    const found = await program.hook<{ prompts: string; skills: string; nudge: string }>({ name: "resources" });
+    nudge = found?.nudge;
+    return found?.prompts && found.skills ? { promptPaths: [found.prompts], skillPaths: [found.skills] } : {};
+  }));
+
+  pi.on("before_agent_start", quietly((event) => {
+    if (nudge) event.systemPromptOptions.sections.memory_mcp_usage = nudge;
+  }));
+}
+
+function actionOf(tool: string, input: object): object | undefined {
+  const { command, path } = input as { command?: unknown; path?: unknown };
+  if ((tool === "bash" || tool === "powershell") && typeof command === "string") return { command };
+  if ((tool === "edit" || tool === "write") && typeof path === "string") {
+    // Pi's file tools accept these two prefixes.
+    return { paths: [path.replace(/^@/, "").replace(/^~(?=[/\\])/, () => homedir())] };
+  }
+  return undefined;
+}
