@@ -1,0 +1,21 @@
+"""The rig's own promises, without which the other tests could pass for the wrong reason."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.hosts
+
+
+def test_only_loopback_exists(machine):
+    code = "import socket; print(*[name for _, name in socket.if_nameindex()])"
+    assert machine.run(sys.executable, "-c", code).split() == ["lo"]
+
+
+def test_a_detached_process_is_seen(machine):
+    machine.run("sh", "-c", "env -i setsid sleep 300 &")
+    [(pid, command)] = machine.network.processes().items()
+    os.kill(pid, signal.SIGTERM)
+    assert command.endswith("sleep 300")
