@@ -1,0 +1,19 @@
+"""The sizes past which input is refused and output is cut."""
+
+NOTE_BYTES = 1_000_000
+HEADER_BYTES = 64_000
+HEADER_DEPTH = 16
+TITLE_CHARS = 200
+PREFERENCE_CHARS = 1_000
+FIELD_CHARS = 8_000  # A description, a command, a stored error, evidence, a query.
+LIST_ITEMS = 100
+ITEM_CHARS = 500
+FOLDER_DEPTH = 20
+CITED_BYTES = 2_000_000
+
+RESULT_BYTES = 16_000  # Pi drops the middle of a tool result over 20 KB.
+PAGE_ITEMS = 10_000
+
+JOURNAL_CHANGES = 2_000
+JOURNAL_BYTES = 100_000_000
+LOG_BYTES = 1_000_000  # Each log keeps two files of this size.

@@ -1,0 +1,60 @@
+"""Moments in time: written as ISO 8601 in UTC, read as people spell them."""
+
+import re
+from datetime import UTC, datetime
+
+from memory_mcp.errors import Refused, quoted
+
+
+def stamp(seconds: float | None = None) -> str:
+    moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return _written(moment)
+
+
+def _written(moment: datetime) -> str:
+    return _aware(moment).astimezone(UTC).replace(microsecond=0, tzinfo=None).isoformat() + "Z"
+
+
+def _aware(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def seconds(written: str) -> float:
+    """The Unix time of what `stamp` or `normalised` wrote."""
+    return _aware(datetime.fromisoformat(written)).timestamp()
+
+
+def normalised(text: str) -> str:
+    """Any unambiguous spelling of a date or time as `stamp` would write it. No zone means UTC."""
+    text = text.strip()
+    try:
+        if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", text):
+            return stamp(float(text) / (1000 if text.isdigit() and len(text) == 13 else 1))
+        return _written(_read(text))
+    except (ValueError, OverflowError):
+        raise Refused(f"{quoted(text)} is not a date; write it as 2026-12-31.") from None
+
+
+def day(text: str) -> str:
+    """The calendar day that `text` names, in its own time zone."""
+    try:
+        return _read(text.strip()).date().isoformat()
+    except (ValueError, OverflowError):
+        raise Refused(f"{quoted(text)} is not a date; write it as 2026-12-31.") from None
+
+
+def _read(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        if len(text) > 60:
+            raise
+    from dateutil import parser
+
+    # Two readings with other defaults and the other order agree only if the text decides everything.
+    year_first = bool(re.match(r"\d{4}", text))
+    one = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC))
+    other = parser.parse(text, default=datetime(2004, 3, 3, tzinfo=UTC), dayfirst=not year_first)
+    if one != other:
+        raise Refused(f"The date {quoted(text)} is ambiguous; write it as 2026-12-31.")
+    return one

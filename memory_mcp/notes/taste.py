@@ -1,0 +1,140 @@
+"""taste.md, the format shared with Command Code and Pi Taste: a preference a line, under category headings.
+
+Edits work on a taste folder as {file: text} and leave every other line as it is.
+"""
+
+import re
+from typing import NamedTuple
+
+from memory_mcp.notes import encoding, markdown
+from memory_mcp.notes.names import fold, slug
+
+ROOT = "taste.md"
+GENERAL = "General"
+STATED = 1.0  # The confidence of a preference that the user wrote or dictated.
+_MOST_IN_ROOT = 5
+
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(\S.*)")
+_CONFIDENCE = re.compile(
+    r"(?i)[(*_]{0,3}confidence[*_]{0,2}\s?[:：=][*_\s]{0,5}(\d*[.,]?\d+)\s?(%?)[)*_.\s]*$"
+)
+_SEE = re.compile(r"(?i)\s*(?:[-*]\s+)?see \[[^\]]*\]\((?:\./)?([^/\\).][^/\\)]*/taste\.md)\)")
+
+
+class Learning(NamedTuple):
+    text: str
+    confidence: float
+    category: str
+    line: int  # From 1.
+    span: int = 1  # An editor may have wrapped it over several lines.
+
+
+def sameness(text: str) -> str:
+    """Two preferences with the same value here are one."""
+    return " ".join(fold(text).split()).rstrip(".。")
+
+
+def _category(heading: str) -> str:
+    is_title = re.match(r"(?i)taste($|\s*[(\[])", heading)
+    return "" if is_title else heading
+
+
+def parse(text: str, file: str = ROOT) -> list[Learning]:
+    """The learnings of one file. Without a heading, a category's own file is named by its folder."""
+    fallback = file.rpartition("/")[0].rpartition("/")[2].replace("-", " ").strip().capitalize() or GENERAL
+    lines = encoding.lines(text)
+    headings = {at: _category(name) for at, _, name in markdown.headings(text)}
+    learnings, category, at = [], "", 0
+    while at < len(lines):
+        start, category = at, headings.get(at, category)
+        bullet = _BULLET.match(lines[at])
+        at += 1
+        if not bullet or _SEE.match(lines[start]):
+            continue
+        parts = [bullet[1].strip()]
+        while at < len(lines) and at not in headings and _continues(parts[-1], lines[at]):
+            parts.append(lines[at].strip())
+            at += 1
+        words, confidence = _scored(" ".join(parts))
+        if words:
+            learnings.append(Learning(words, confidence, category or fallback, start + 1, at - start))
+    return learnings
+
+
+def _continues(last: str, line: str) -> bool:
+    other = _BULLET.match(line) or _SEE.match(line) or line.startswith(("[", "<!--", "---"))
+    return bool(line.strip()) and not other and not _CONFIDENCE.search(last[-60:])
+
+
+def _scored(text: str) -> tuple[str, float]:
+    found = _CONFIDENCE.search(text, max(0, len(text) - 60))
+    if not found:
+        return text, STATED
+    number = float(found[1].replace(",", "."))
+    return text[: found.start()].strip(), min(1.0, number / 100 if found[2] or number >= 2 else number)
+
+
+def bullet(text: str, confidence: float) -> str:
+    return f"- {' '.join(text.split())} Confidence: {round(confidence, 2) + 0.0}"
+
+
+def without(text: str, learning: Learning, replacement: str = "") -> str:
+    """`text` with a learning removed, or replaced by a `bullet`."""
+    lines = encoding.lines(text)
+    start = learning.line - 1
+    lines[start : start + learning.span] = [replacement + encoding.newline_of(text)] if replacement else []
+    return "".join(lines)
+
+
+def add(files: dict[str, str], text: str, confidence: float, category: str) -> dict[str, str]:
+    """The files that change when a learning is added. A category past five moves to its own file."""
+    category = " ".join(category.split()).strip("# ") or GENERAL
+    category = _category(category) or GENERAL
+    root = files.get(ROOT, "")
+    new = bullet(text, confidence)
+    own_file = _linked(root, category)
+    if own_file:
+        return {own_file: _appended(files.get(own_file, ""), category, [new], own_file)}
+    peers = [each for each in parse(root) if fold(each.category) == fold(category)]
+    if len(peers) < _MOST_IN_ROOT:
+        return {ROOT: _appended(root, category, [new], ROOT)}
+
+    category = peers[0].category
+    own_file = f"{slug(category) or 'category'}/{ROOT}"
+    lines = encoding.lines(root)
+    moved = [line.rstrip("\r\n") for p in peers for line in lines[p.line - 1 : p.line - 1 + p.span]]
+    for peer in reversed(peers):
+        root = without(root, peer)
+    return {
+        ROOT: _appended(root, category, [f"See [{own_file}]({own_file})"], ROOT),
+        own_file: _appended(files.get(own_file, ""), category, [*moved, new], own_file),
+    }
+
+
+def _sections(text: str, category: str) -> list[range]:
+    """The lines under each heading of this category."""
+    marks = list(markdown.headings(text))
+    ends = [at for at, _, _ in marks[1:]] + [len(encoding.lines(text))]
+    named = zip(marks, ends, strict=False)
+    return [range(at + 1, end) for (at, _, name), end in named if fold(name) == fold(category)]
+
+
+def _linked(root: str, category: str) -> str | None:
+    lines = encoding.lines(root)
+    links = (_SEE.match(lines[at]) for section in _sections(root, category) for at in section)
+    return next((link[1] for link in links if link and not re.search(r'[<>:"|?*\x00-\x1f]', link[1])), None)
+
+
+def _appended(text: str, category: str, new: list[str], file: str) -> str:
+    newline = encoding.newline_of(text)
+    lines = encoding.lines(text)
+    if lines and not lines[-1].endswith(("\n", "\r")):
+        lines[-1] += newline
+    if sections := _sections(text, category):
+        at = max((i + 1 for i in sections[-1] if lines[i].strip()), default=sections[-1].start)
+    else:
+        at = len(lines)
+        if file == ROOT or fold(category) not in [fold(each.category) for each in parse(text, file)[-1:]]:
+            new = [f"# {category}", *new]
+    lines[at:at] = [line + newline for line in new]
+    return "".join(lines)
