@@ -1,0 +1,39 @@
+"""Faults in work that has nobody to tell: hooks and background jobs. `status` and `doctor` show them."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from memory_mcp.notes import dates
+from memory_mcp.store import home as homes
+from memory_mcp.store import logs
+
+
+class Fault(NamedTuple):
+    at: str
+    where: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.at} {self.where}: {self.message}"
+
+
+def _path(home: str | None) -> str:
+    return homes.state(homes.locate(home), "faults.jsonl")
+
+
+def record(where: str, error: BaseException | str, home: str | None = None) -> None:
+    """Never raises: the disk may be the fault."""
+    from memory_mcp.store import secrets
+
+    message = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
+    fault = Fault(dates.stamp(), where, " ".join(secrets.redact(message[:5000]).split())[:500])
+    with suppress(OSError):
+        logs.append_bounded(_path(home), fault._asdict())
+
+
+def last(home: str | None = None, where: str = "") -> Fault | None:
+    """The newest fault whose place starts with `where`."""
+    for row in reversed(logs.bounded_rows(_path(home))):
+        if str(row.get("where")).startswith(where):
+            return Fault(*(str(row.get(field, "")) for field in Fault._fields))
+    return None

@@ -1,0 +1,48 @@
+"""Command Code's and Pi Taste's files, which we read and never write."""
+
+import os
+from contextlib import suppress
+
+from memory_mcp.errors import Refused
+from memory_mcp.notes.note import Note
+from memory_mcp.store import files
+from memory_mcp.store.shelves import Place
+
+
+def _files_in(folder: str) -> list[str]:
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return []
+    found = [
+        os.path.join(folder, *parts) for parts in (["taste.md"], *([name, "taste.md"] for name in names))
+    ]
+    return [path for path in found if os.path.isfile(path)]
+
+
+def in_repository(place: Place) -> list[str]:
+    """Whether or not the repository is trusted."""
+    if place.default_scope == "global":
+        return []
+    folders = (os.path.join(place.root, tool, "taste") for tool in (".commandcode", ".pi"))
+    return [path for folder in folders for path in _files_in(folder) if files.inside(path, place.root)]
+
+
+def paths(place: Place) -> list[str]:
+    """The files that count: a trusted repository's, then the user's own."""
+    pi = os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
+    own = (os.path.join(os.path.expanduser(folder), "taste") for folder in ("~/.commandcode", pi))
+    return [*(in_repository(place) if place.trusted else ()), *(p for each in own for p in _files_in(each))]
+
+
+def preferences(place: Place) -> list[Note]:
+    from memory_mcp.notes import parsing
+
+    found: list[Note] = []
+    for path in paths(place):
+        with suppress(OSError, Refused):
+            folder = os.path.basename(os.path.dirname(path))
+            file = "taste/taste.md" if folder == "taste" else f"taste/{folder}/taste.md"
+            notes = parsing.parse(files.read_bytes(path) or b"", file, "foreign").notes
+            found += (note._replace(path=path) for note in notes)
+    return found

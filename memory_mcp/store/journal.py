@@ -1,0 +1,131 @@
+"""The record of changes, a file each: a summary line, then every touched file's old and new bytes.
+
+A change is written here as `pending` before any note is touched, and takes its number once all are.
+"""
+
+import base64
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from memory_mcp import limits
+from memory_mcp.errors import Refused
+from memory_mcp.store import files
+from memory_mcp.store import home as homes
+
+PENDING = "pending"
+_PRUNE_EVERY = 50
+
+
+class Entry(NamedTuple):
+    number: int
+    at: str
+    source: str
+    action: str
+    id: str  # Of the note that it is mainly about.
+    title: str
+    detail: str = ""
+    automatic: bool = False
+    undoes: int = 0
+    files: int = 0
+    undone: bool = False  # Derived from later entries.
+
+
+class Edit(NamedTuple):
+    shelf: str
+    file: str
+    before: bytes | None
+    after: bytes | None
+
+
+def path(home: str, name: str | int = "") -> str:
+    return homes.state(home, "journal", f"{name:08}.jsonl" if isinstance(name, int) else name)
+
+
+def numbers(home: str) -> list[int]:
+    """Oldest first."""
+    with suppress(FileNotFoundError):
+        return sorted(int(name[:-6]) for name in os.listdir(path(home)) if name[:-6].isdecimal())
+    return []
+
+
+def next_number(home: str) -> int:
+    # A hint saves listing the folder at each write.
+    hint = files.read_json(path(home, "last")).get("number")
+    if (
+        isinstance(hint, int)
+        and os.path.exists(path(home, hint))
+        and not os.path.exists(path(home, hint + 1))
+    ):
+        return hint + 1
+    return max(numbers(home), default=0) + 1
+
+
+def begin(home: str, entry: Entry, edits: list[Edit]) -> None:
+    packed = ([edit.shelf, edit.file, _pack(edit.before), _pack(edit.after)] for edit in edits)
+    text = "".join(json.dumps(row) + "\n" for row in (entry._asdict(), *packed))
+    pending = path(home, PENDING)
+    files.replace(files.stage(pending, text.encode(), PENDING, private=True), pending)
+    files.sync_folder(path(home))
+
+
+def finish(home: str, number: int) -> None:
+    files.replace(path(home, PENDING), path(home, number))
+    with (
+        suppress(OSError),
+        open(path(home, "last"), "w", encoding="utf-8", opener=files.open_private) as hint,
+    ):
+        json.dump({"number": number}, hint)
+    if number % _PRUNE_EVERY == 0:
+        _prune(home)
+
+
+def _prune(home: str) -> None:
+    size = 0
+    for count, number in enumerate(reversed(numbers(home))):
+        with suppress(OSError):
+            if count >= limits.JOURNAL_CHANGES or size > limits.JOURNAL_BYTES:
+                os.unlink(path(home, number))
+            else:
+                size += os.path.getsize(path(home, number))
+
+
+def _pack(data: bytes | None) -> str | None:
+    return None if data is None else base64.b64encode(data).decode()
+
+
+def _unpack(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)
+
+
+def _entry(line: bytes) -> Entry:
+    return Entry(**{key: value for key, value in dict(json.loads(line)).items() if key in Entry._fields})
+
+
+def read(home: str, name: str | int) -> tuple[Entry, list[Edit]]:
+    try:
+        first, *rest = (files.read_bytes(path(home, name), None) or b"").splitlines()
+        edits = [
+            Edit(shelf, file, _unpack(old), _unpack(new)) for shelf, file, old, new in map(json.loads, rest)
+        ]
+        if len(edits) == _entry(first).files:
+            return _entry(first), edits
+    except (ValueError, TypeError):
+        pass
+    raise Refused(f"The journal has no readable change {name}; `memory-mcp log` lists those it has.")
+
+
+def entries(home: str) -> Iterator[Entry]:
+    """Newest first."""
+    undone = set()
+    for number in reversed(numbers(home)):
+        try:
+            with open(path(home, number), "rb") as file:
+                entry = _entry(file.readline())
+        except (OSError, ValueError, TypeError):
+            continue
+        if number not in undone:
+            undone.add(entry.undoes)
+        yield entry._replace(undone=number in undone)

@@ -1,0 +1,32 @@
+"""Locks between processes and threads. The system frees one when its holder dies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from memory_mcp.errors import Refused
+from memory_mcp.store import files
+from memory_mcp.store import home as homes
+
+WAIT_SECONDS = 60.0
+
+
+class Busy(Refused):
+    """Another process kept a lock for longer than the caller would wait."""
+
+
+@contextmanager
+def held(home: str, name: str = "write", wait: float = WAIT_SECONDS) -> Iterator[None]:
+    """`write` guards every change to the store; hold it for no model call and no network. Re-entrant."""
+    files.make_folder(homes.state(home))
+    lock = FileLock(homes.state(home, name + ".lock"), is_singleton=True)
+    try:
+        # Waiters poll, and at the default interval one can starve.
+        lock.acquire(timeout=wait, poll_interval=0.005)
+    except Timeout:
+        raise Busy(f"Another memory-mcp process holds the {name} lock; try again in a moment.") from None
+    try:
+        yield
+    finally:
+        lock.release()

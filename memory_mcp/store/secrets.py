@@ -1,0 +1,86 @@
+"""Credentials, known by their shape and never by a mere word. Every pattern runs in linear time."""
+
+import re
+from collections.abc import Iterator
+
+from memory_mcp.errors import Refused
+
+_START = r"(?<![A-Za-z0-9])"
+_PLACEHOLDER = r"(?![$<{%*\[]|(?i:password|passwd|pass|pwd|secret|token|x+|\.+|…|your\w{0,20})@)"
+
+# Each shape has texts that it cannot match without, so most input compiles no pattern at all.
+_SHAPES: tuple[tuple[str, tuple[str, ...], str], ...] = (
+    (
+        "a private key",
+        ("private key",),
+        r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=[ \t]?[\r\n]|\\[rn]|\s?[\w+/]{16}|\Z)"
+        r"(?:[\w+/=\s\\:,]|-(?!----)){0,20000}+(?:-----END [A-Z0-9 ]{0,50}-----)?",
+    ),
+    ("an AWS access key", ("akia", "asia"), _START + r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("an AWS secret key", ("secret",), r"(?i:secret_?access_?key)[\"' ]{0,2}[=:][\"' ]{0,3}[\w/+]{40}"),
+    ("an Azure key", ("key=",), r"(?:Account|SharedAccess)Key=[A-Za-z0-9+/]{40,100}={0,2}"),
+    (
+        "a Google key",
+        ("aiza", "gocspx-", "ya29."),
+        _START + r"(?:AIza[\w-]{35}|(?:GOCSPX-|ya29\.)[\w-]{28,}+)",
+    ),
+    (
+        "a GitHub token",
+        ("gh", "github_pat_"),
+        _START + r"(?:gh[pousr]_[A-Za-z0-9]{30,}+|github_pat_\w{40,}+)",
+    ),
+    ("a GitLab token", ("glpat-",), _START + r"glpat-[\w-]{20,}+"),
+    ("a Slack token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-\d[\w-]{15,}+"),
+    ("a Slack webhook", ("hooks.slack",), r"hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{20,}+"),
+    (
+        "a Stripe key",
+        ("k_live_", "k_test_", "whsec_"),
+        _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,}+",
+    ),
+    ("an Anthropic key", ("sk-ant-",), _START + r"sk-ant-[\w-]{24,}+"),
+    ("an API key", ("sk-",), _START + r"sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{24,}+|[A-Za-z0-9]{32,}+)"),
+    ("an npm token", ("npm_",), _START + r"npm_[A-Za-z0-9]{36,}+"),
+    ("a PyPI token", ("pypi-age",), _START + r"pypi-AgE[\w-]{40,}+"),
+    ("a Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{34,}+"),
+    ("a SendGrid key", ("sg.",), _START + r"SG\.[\w-]{22}\.[\w-]{43}"),
+    ("a JSON web token", ("eyj",), r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{10,}+"),
+    ("a bearer token", ("bearer ",), r"(?<=[Bb]earer )(?=[\w.+/=-]{0,40}\d)[\w.+/=-]{32,}+"),
+    (
+        "a URL with a password",
+        ("://",),
+        r"(?<=://)[^\s:/@]{0,100}+:" + _PLACEHOLDER + r"[^\s/@]{1,200}+(?=@[\w\[])",
+    ),
+)
+
+# Too loose to refuse a note for, but worth blanking in text that nobody chose to keep.
+_ASSIGNED = (
+    r"(?i)((?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|credentials?)(?:_key)?[\"']?"
+    r"(?:=|[ ]?[=:][ ]?[\"']|(?:[ ]?[=:]|[ ]is|)[ ](?=[\w+/=.!@#%^&*-]{0,40}\d))"
+    r"|authorization:[ ]?(?:basic|token)[ ])"
+    r"(?![$<{\[])[^\s\"',;]{6,}+"
+)
+
+
+def _possible(text: str) -> Iterator[tuple[str, str]]:
+    lower = text.lower()
+    return ((kind, pattern) for kind, hints, pattern in _SHAPES if any(hint in lower for hint in hints))
+
+
+def found(text: str) -> dict[str, str]:
+    """The kind of each secret in `text`, by its value."""
+    return {match[0]: kind for kind, pattern in _possible(text) for match in re.finditer(pattern, text)}
+
+
+def refuse(text: str, known: str = "") -> None:
+    """Refuse `text` if it holds a secret that `known` does not hold already."""
+    for value, kind in found(text).items():
+        if value not in known:
+            raise Refused(
+                f"That holds what looks like {kind}, so nothing was saved; say where it is kept instead."
+            )
+
+
+def redact(text: str) -> str:
+    for _, pattern in _possible(text):
+        text = re.sub(pattern, "[redacted]", text)
+    return re.sub(_ASSIGNED, r"\1[redacted]", text)

@@ -1,0 +1,150 @@
+"""Settings: config.toml, with a MEMORY_MCP_ variable overriding each.
+
+A value that cannot be read is refused, never replaced by its default: it may be the one that limits an agent.
+"""
+
+import os
+from typing import Any, NamedTuple
+
+from memory_mcp.errors import Refused, quoted, unknown
+from memory_mcp.notes import encoding
+from memory_mcp.store import files
+
+
+class Settings(NamedTuple):
+    mode: str = "curated"
+    approval: str = "agent"
+    inject: bool = True
+    inject_max: int = 8000
+    guard: bool = True
+    error_recall: bool = True
+    prompt_recall: bool = True
+    idle_nudge: bool = True
+    semantic: bool = True
+    semantic_model: str = ""
+    taste: bool = True
+
+
+MEANINGS = {
+    "mode": "diet (one tool, no hooks), curated, or auto (also the background learner)",
+    "approval": "agent, or human: tools can only propose standing and triggered notes",
+    "inject": "deliver the standing block",
+    "inject_max": "the block's cap in UTF-8 bytes",
+    "guard": "stop an action that matches a note's before or paths",
+    "error_recall": "add matching lessons to a failed command's result",
+    "prompt_recall": "add strong matches to a prompt",
+    "idle_nudge": "suggest /learn after three turns with nothing saved",
+    "semantic": "recall by meaning; when off, no model is loaded or fetched",
+    "semantic_model": "a Hugging Face name or a folder, in place of the default model",
+    "taste": "inject preferences, and learn them in auto mode",
+}
+_CHOICES = {"mode": ("diet", "curated", "auto"), "approval": ("agent", "human")}
+_RANGES = {"inject_max": (0, 1_000_000)}
+_SWITCH = {
+    "on": True,
+    "1": True,
+    "true": True,
+    "yes": True,
+    "off": False,
+    "0": False,
+    "false": False,
+    "no": False,
+}
+
+
+def path(home: str) -> str:
+    return os.path.join(home, "config.toml")
+
+
+def variable(name: str) -> str:
+    return "MEMORY_MCP_" + name.upper()
+
+
+def _name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def checked_name(key: str) -> str:
+    if _name(key) not in Settings._fields:
+        raise unknown("setting", key, Settings._fields)
+    return _name(key)
+
+
+def parse(name: str, given: object) -> Any:
+    default = Settings._field_defaults[name]
+    text = str(given).strip()
+    if isinstance(default, bool):
+        if text.lower() not in _SWITCH:
+            raise Refused(f"{name} takes on or off, not {quoted(given)}.")
+        return _SWITCH[text.lower()]
+    if isinstance(default, int):
+        low, high = _RANGES.get(name, (0, 10**9))
+        if not (text.isascii() and text.isdigit() and len(text) < 12 and low <= int(text) <= high):
+            raise Refused(f"{name} takes a whole number from {low} to {high}, not {quoted(given)}.")
+        return int(text)
+    if isinstance(default, tuple):
+        from memory_mcp.notes.lists import as_list
+
+        return tuple(as_list(given))
+    if name in _CHOICES:
+        if text.lower() not in _CHOICES[name]:
+            raise Refused(f"{name} takes {' or '.join(_CHOICES[name])}, not {quoted(given)}.")
+        return text.lower()
+    if not isinstance(given, str):
+        raise Refused(f"{name} takes text in quotes, not {quoted(given)}.")
+    return text
+
+
+def stored(home: str) -> dict[str, object]:
+    """Everything in config.toml, unchecked."""
+    text = files.read_text(path(home))
+    if not text:
+        return {}
+    import tomllib
+
+    try:
+        return {_name(key): value for key, value in tomllib.loads(encoding.with_newline(text)).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Refused(f"{path(home)} is not valid TOML ({error}); correct it in an editor.") from None
+
+
+def load(home: str) -> Settings:
+    in_file = stored(home)
+    values = {}
+    for name in Settings._fields:
+        overridden = os.environ.get(variable(name))
+        try:
+            if overridden or name in in_file:
+                values[name] = parse(name, overridden or in_file[name])
+        except Refused as error:
+            raise Refused(f"{variable(name) if overridden else path(home)}: {error}") from None
+    return Settings(**values)
+
+
+def strays(home: str) -> list[str]:
+    """A complaint for each key that is no setting. It may be a newer release's, so it stops nothing."""
+    return [
+        str(unknown("setting", key, Settings._fields)) for key in stored(home) if key not in Settings._fields
+    ]
+
+
+def save(home: str, values: dict[str, object]) -> None:
+    """Set values, or with None restore their defaults. The user's comments and order survive."""
+    import tomlkit
+
+    from memory_mcp.store import lock, secrets
+
+    checked = {checked_name(k): None if v is None else parse(checked_name(k), v) for k, v in values.items()}
+    secrets.refuse(" ".join(map(str, checked.values())))
+    with lock.held(home):
+        stored(home)
+        text = files.read_text(path(home)) or ""
+        document = tomlkit.parse(encoding.with_newline(text))
+        for name, value in checked.items():
+            key = next((key for key in document if _name(key) == name), name)
+            if value is None:
+                document.pop(key, None)
+            else:
+                document[key] = value
+        written = encoding.with_newline(tomlkit.dumps(document), encoding.newline_of(text))
+        files.write_atomic(path(home), encoding.encode(written))
