@@ -1,0 +1,24 @@
+"""A note that was found, with what a reader should know about how far to rely on it."""
+
+from typing import NamedTuple
+
+from memory_mcp.notes import confidence
+from memory_mcp.notes.note import Note
+from memory_mcp.store import citations, votes
+from memory_mcp.store.shelves import Place
+
+
+class Hit(NamedTuple):
+    note: Note
+    score: float = 0.0
+    weak: bool = False
+    stale: tuple[str, ...] = ()  # The citations whose code has changed.
+    confidence: float | None = None  # Of an instinct.
+    why: str = ""
+
+
+def hit(place: Place, note: Note, score: float = 0.0) -> Hit:
+    earned = None
+    if note.kind == "instinct":
+        earned = confidence.score(note, votes.read(place.home, note.id).get(note.id, ())).confidence
+    return Hit(note, score, stale=citations.stale(place, note), confidence=earned)
