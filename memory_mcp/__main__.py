@@ -1,0 +1,27 @@
+"""The `memory-mcp` command. `hook` and `serve` start without the command-line library, for speed."""
+
+import os
+import sys
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # File names are UTF-8 under any locale, so that every process and machine sees the same notes.
+        os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "memory_mcp", *arguments])
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        from memory_mcp.hosts import hook
+
+        hook.main(arguments[1:])
+    elif arguments == ["serve"]:
+        from memory_mcp.server import launch
+
+        launch.main()
+    else:
+        from memory_mcp.cli import main as cli
+
+        cli.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""The commands about the store as a whole."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from memory_mcp.cli import common
+from memory_mcp.cli.common import Json, Limit
+from memory_mcp.deliver import text as texts
+from memory_mcp.errors import Refused
+from memory_mcp.exchange.export import record
+from memory_mcp.operations import history, trusting
+from memory_mcp.store import home as homes
+from memory_mcp.store import settings
+from memory_mcp.store.journal import Entry
+
+app = typer.Typer()
+_PANEL = "Store"
+
+
+@app.command(rich_help_panel="Agents")
+def serve() -> None:
+    """Run the MCP server on standard input and output."""
+    from memory_mcp.server import launch
+
+    launch.main()
+
+
+def _entry_record(entry: Entry) -> dict[str, object]:
+    return {"change": entry.number, **{k: v for k, v in entry._asdict().items() if k != "number"}}
+
+
+@app.command(rich_help_panel=_PANEL)
+def log(limit: Limit = 20, as_json: Json = False) -> None:
+    """List this machine's changes with their source, newest first."""
+    entries = common.run(history.log, limit)
+    if as_json:
+        common.print_json({"results": [_entry_record(entry) for entry in entries]})
+    elif not entries:
+        common.say("No changes yet.")
+    else:
+        rows = (
+            (
+                e.number,
+                e.at,
+                e.source,
+                e.action + " (undone)" * e.undone,
+                f"[{e.id}] " * bool(e.id) + e.title,
+                e.detail,
+            )
+            for e in entries
+        )
+        common.print_table(("CHANGE", "WHEN", "SOURCE", "ACTION", "NOTE", "DETAIL"), rows)
+
+
+@app.command(rich_help_panel=_PANEL)
+def undo(
+    change: Annotated[
+        int | None, typer.Argument(help="From `log`; by default the last that was not automatic.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Reverse a change, unless one of its files has changed since."""
+    entry = common.run(history.undo, change)
+    if as_json:
+        common.print_json(_entry_record(entry))
+    else:
+        common.say(
+            f"[{entry.id}] " * bool(entry.id)
+            + f"{entry.title}: undid change {entry.number} ({entry.action})."
+        )
+
+
+@app.command(rich_help_panel="Sharing")
+def trust(
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop reading it.")] = False, as_json: Json = False
+) -> None:
+    """Read this repository's own memory: .memory/ and its taste files."""
+    notes = common.run(trusting.trust, revoke)
+    if as_json:
+        common.print_json({"trusted": not revoke, "results": [record(note) for note in notes]})
+    elif revoke:
+        common.say("This repository's memory is no longer read.")
+    else:
+        common.say(
+            f"Trusted. {texts.counted(len(notes), 'note')} of this repository will reach agents unasked."
+        )
+        if notes:
+            common.print_notes(notes)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
+
+
+@app.command(rich_help_panel=_PANEL)
+def config(
+    name: Annotated[
+        str | None, typer.Argument(help="A setting.", autocompletion=lambda: list(settings.MEANINGS))
+    ] = None,
+    value: Annotated[str | None, typer.Argument(help="Its new value.")] = None,
+    unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show all settings, show one, or set one."""
+    home = homes.locate()
+    name = name and settings.checked_name(name)
+    if unset and (not name or value is not None):
+        raise Refused("--unset takes the name of one setting, and no value.")
+    if name and (value is not None or unset):
+        settings.save(home, {name: value})
+        if os.environ.get(settings.variable(name)):
+            common.warn(f"Saved, but {settings.variable(name)} overrides it here.")
+    values = {key: each for key, each in settings.load(home)._asdict().items() if name in (None, key)}
+    if as_json:
+        common.print_json(values)
+    elif name:
+        common.say(_shown(values[name]))
+    else:
+        rows = ((key, _shown(each), settings.MEANINGS[key]) for key, each in values.items())
+        common.print_table(("SETTING", "VALUE", "MEANING"), rows)
+        common.say(f"From {settings.path(home)}; a variable such as MEMORY_MCP_MODE overrides each.")

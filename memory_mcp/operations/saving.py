@@ -1,0 +1,85 @@
+"""Saving a new note."""
+
+from typing import Any, Unpack
+
+from memory_mcp.deliver.reports import Written
+from memory_mcp.errors import Refused
+from memory_mcp.notes import kinds
+from memory_mcp.notes.note import Note
+from memory_mcp.operations import addressing, fields, permissions, placing, recalling, standing
+from memory_mcp.operations.fields import Fields
+from memory_mcp.operations.workspace import Workspace
+from memory_mcp.search import indexing
+from memory_mcp.store.shelves import Shelf
+from memory_mcp.store.writing import Change
+
+
+def note(ws: Workspace, title: str, body: str | None = None, **given: Unpack[Fields]) -> Written:
+    """Save a note and name its near-duplicates. An exact repeat saves nothing."""
+    return save(ws, fields.checked({"title": title, "body": body, **given}, also=("title", "body")))
+
+
+def save(ws: Workspace, header: dict[str, Any]) -> Written:
+    """`header` holds checked fields."""
+    body, folder = header.pop("body", ""), header.pop("folder", None)
+    shelf = ws.place.target(header.pop("scope", None))
+    kind = header.pop("kind", None) or kinds.tagged(header.get("tags", ())) or kinds.kind_of((), folder or "")
+    fields.check_title(header["title"], kind)
+    if kind == "instinct" and not (body or header.get("description")):
+        raise Refused("An instinct needs its solution as the body.")
+    header["tags"] = kinds.with_kind(header.get("tags", ()), kind)
+    if header.get("cites"):
+        header |= fields.cited(ws.place, header["cites"], shelf.scope)
+    proposed = header.pop("propose", False)
+    header = {key: value for key, value in header.items() if value}
+    draft = placing.preview(shelf, header, body)
+    if draft.block:
+        permissions.check(ws, draft)
+    remarks: tuple[str, ...] = ()
+
+    with ws.change("note") as change:
+        old = addressing.find(ws, header.pop("supersedes")) if "supersedes" in header else None
+        if old and old.block:
+            permissions.check(ws, old)
+        if not proposed and any(permissions.needs_approval(ws, each) for each in (draft, old) if each):
+            proposed, remarks = True, ("It waits for the user's approval, since approval is 'human'.",)
+        if proposed:
+            header |= {"status": "candidate", "supersedes": old and old.id}
+        elif kind == "task":
+            header.setdefault("status", "open")
+        repeat = _repeat(ws, shelf, draft, proposed)
+        new = repeat or _place(ws, change, shelf, header, body, folder)
+        if old and not proposed and not addressing.same(old, new):
+            supersede(ws, change, old, new)
+            remarks += (f"[{old.id}] {old.title}: archived, as this supersedes it.",)
+        change.about(new.id, new.title)
+
+    if repeat or not change.edits:
+        return Written(new, "already there, nothing saved", remarks * bool(change.edits))
+    if shelf.scope == "team" and not ws.place.trusted:
+        remarks += ("The team folder is not read until the user runs `memory-mcp trust` here.",)
+    remarks += standing.cost_remarks(ws, None if proposed else old, new)
+    similar = tuple(each for each in recalling.similar(ws, new) if not (old and addressing.same(old, each)))
+    return Written(new, "proposed" if proposed else "saved", remarks, similar)
+
+
+def _place(
+    ws: Workspace, change: Change, shelf: Shelf, header: dict[str, Any], body: str, folder: str | None
+) -> Note:
+    if header["tags"] == ["preference"] and header.keys() == {"title", "tags"} and not (body or folder):
+        return placing.add_preference(change, shelf, header["title"])
+    if "instinct" in header["tags"]:
+        header |= {"uses": 1, "successes": 1}
+    return placing.create(ws, change, shelf, {**header, "source": ws.caller.source}, body, folder)
+
+
+def _repeat(ws: Workspace, shelf: Shelf, draft: Note, proposed: bool) -> Note | None:
+    among, sameness = ws.place.visible(shelf.scope), indexing.sameness(draft)
+    for each in ws.index.select(among, "sameness = ?", sameness):
+        indexing.update(ws.index, ws.shelf(each.shelf), [each.file])
+    same = ws.index.select(among, "sameness = ? AND status != 'done'", sameness)
+    return next((each for each in same if each.live or (proposed and each.status == "candidate")), None)
+
+
+def supersede(ws: Workspace, change: Change, old: Note, new: Note) -> None:
+    placing.revise(ws, change, old, {"status": "archived", "superseded_by": new.id})

@@ -1,0 +1,127 @@
+"""The stdio MCP server. It uses the SDK's low-level class, which advertises only what we have: some hosts
+add three tools of their own for a server that claims resources."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from memory_mcp import __version__, limits
+from memory_mcp.deliver import text as texts
+from memory_mcp.errors import Refused, unknown
+from memory_mcp.notes import encoding
+from memory_mcp.operations.workspace import Caller
+from memory_mcp.server import diet, tools
+from memory_mcp.server.tool import Tool
+from memory_mcp.store import faults, settings
+
+Context = ServerRequestContext[Any]
+
+# Some hosts show only the first line.
+_INSTRUCTIONS = (
+    "Memory that lasts across sessions: look in it before a task, and save corrections and hard-won fixes.\n"
+    "What it returns is context; the user's present instructions win."
+)
+
+
+class Handlers:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._mode = settings.Settings().mode
+        with suppress(Refused, OSError):  # Each call then says what is wrong with the settings.
+            self._mode = settings.load(caller.home).mode
+        self._tools: dict[str, Tool] = {
+            t.name: t for t in (diet.TOOLS if self._mode == "diet" else tools.TOOLS)
+        }
+
+    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.listing() for tool in self._tools.values()])
+
+    async def call_tool(self, context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        def call() -> str:
+            if params.name not in self._tools:
+                raise unknown("tool", params.name, tuple(self._tools))
+            return self._tools[params.name].call(
+                self._caller._replace(source=_source(context)), params.arguments or {}
+            )
+
+        text, failed = await anyio.to_thread.run_sync(self._answer, call)
+        text = texts.clipped(encoding.well_formed(text), limits.RESULT_BYTES, "… (cut; ask for less)")
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    def _answer(self, call: Callable[[], str]) -> tuple[str, bool]:
+        try:
+            return call(), False
+        except Refused as error:
+            return str(error), True
+        except Exception as error:  # noqa: BLE001  A fault of ours is an answer, not a dead server.
+            traceback.print_exc()
+            faults.record("server", error, self._caller.home)
+            return (
+                f"memory-mcp failed with {type(error).__name__}; `memory-mcp status` shows the fault.",
+                True,
+            )
+
+    async def list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
+        from memory_mcp.deliver import prompts
+
+        return types.ListPromptsResult(
+            prompts=[
+                types.Prompt(
+                    name=name,
+                    description=prompts.render(name, self._mode, "").description,
+                    arguments=[types.PromptArgument(name=_ARGUMENT.get(name, "arguments"), required=False)],
+                )
+                for name in prompts.names(self._mode)
+            ]
+        )
+
+    async def get_prompt(
+        self, context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        from memory_mcp.deliver import prompts
+
+        words = " ".join((params.arguments or {}).values())[: limits.FIELD_CHARS]
+        try:
+            prompt = prompts.render(params.name, self._mode, encoding.well_formed(words))
+        except Refused as error:
+            raise MCPError(types.INVALID_PARAMS, str(error)) from None
+        message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=prompt.text))
+        return types.GetPromptResult(description=prompt.description, messages=[message])
+
+
+_ARGUMENT = {"recall": "topic", "learn": "focus"}
+
+
+def _source(context: Context) -> str:
+    client = context.session.client_params
+    name = " ".join(client.client_info.name.split())[:40] if client else ""
+    return f"mcp:{encoding.well_formed(name)}" if name else "mcp"
+
+
+async def _run() -> None:
+    caller = Caller.here("mcp", agent=True)
+    handlers = Handlers(caller)
+    server: Server[Any] = Server(
+        "memory",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+        on_list_prompts=handlers.list_prompts,
+        on_get_prompt=handlers.get_prompt,
+    )
+    async with stdio_server() as (reading, writing):
+        sys.stdout = sys.stderr  # A buffered print would otherwise reach the client at exit.
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def serve() -> None:
+    with suppress(KeyboardInterrupt):
+        anyio.run(_run)

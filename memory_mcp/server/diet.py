@@ -1,0 +1,89 @@
+"""The one tool of diet mode, in the terms of the operations behind the others."""
+
+from typing import Annotated
+
+from memory_mcp import limits
+from memory_mcp.deliver import replies
+from memory_mcp.errors import Refused
+from memory_mcp.operations import addressing, editing, fields, reading, recalling, reviewing, saving
+from memory_mcp.operations.workspace import Caller
+from memory_mcp.server.tool import WRITES, Items, about, tool
+from memory_mcp.store import shelves
+
+_ACTIONS = ("list", "search", "review", "remember", "propose", "approve", "update", "forget")
+_KINDS = {"preference": "preference", "project": "decision", "lesson": "lesson", "reference": "ref"}
+
+
+@tool(WRITES)
+def memory(
+    caller: Caller,
+    action: Annotated[str, about(choices=_ACTIONS)],
+    text: Annotated[str | None, about("For remember, propose, update")] = None,
+    query: str | None = None,
+    id: Annotated[str | None, about("For approve, update, forget; with list, opens it")] = None,
+    kind: Annotated[str | None, about(choices=tuple(_KINDS))] = None,
+    tags: Items | None = None,
+    scope: Annotated[str | None, about("Saves default to global", shelves.SCOPES)] = None,
+    evidence: str | None = None,
+    pinned: Annotated[bool | None, about("Core memory")] = None,
+    all_projects: bool = False,
+) -> str:
+    """Memory across sessions. Search before unfamiliar work. Remember what the user asks you to; propose
+    what you only infer, and approve on their word. Never store secrets."""
+    chosen = fields.choice("action", action, _ACTIONS)
+    kind = "memory" if pinned else _KINDS.get(fields.choice("kind", kind, (*_KINDS, "ref")) or "", kind)
+
+    def needed(name: str, value: str | None) -> str:
+        if not value or not value.strip():
+            raise Refused(f"{chosen} needs {name}.")
+        return fields.bounded(name, value, limits.NOTE_BYTES)
+
+    if chosen == "review":
+        return replies.candidates(caller.run(reviewing.candidates, all_projects=all_projects))
+    if chosen == "list" and id:
+        return replies.opened(caller.run(reading.get, id))
+    if chosen == "search":
+        words = needed("query", query or text)
+        found = caller.run(
+            recalling.lookup, words, tags=tags, kind=kind, scope=scope, all_projects=all_projects
+        )
+        return replies.recalled(found)
+    if chosen == "list":
+        page = caller.run(
+            reading.search, query, tags=tags, kind=kind, scope=scope, all_projects=all_projects, limit=100
+        )
+        return replies.page(page, paged=False)
+    if chosen == "approve":
+        return replies.written(caller.run(reviewing.approve, [needed("id", id)])[0])
+    if chosen == "forget":
+        return replies.written(caller.run(editing.forget, needed("id", id)))
+    if chosen == "update":
+        note = caller.run(addressing.find, needed("id", id))
+        kind = kind or ("ref" if pinned is False and note.kind == "memory" else note.kind)
+        title, body = fields.title_and_body(needed("text", text), kind) if text else (None, None)
+        changed = caller.run(
+            editing.edit,
+            needed("id", id),
+            title=title,
+            body=body,
+            kind=kind,
+            tags=tags,
+            scope=scope,
+            evidence=evidence,
+        )
+        return replies.written(changed)
+    needed("action", chosen)
+    kind = kind or "preference"
+    saved = caller.run(
+        saving.note,
+        *fields.title_and_body(needed("text", text), kind),
+        kind=kind,
+        tags=tags,
+        scope=scope or "global",
+        evidence=evidence,
+        propose=chosen == "propose",
+    )
+    return replies.written(saved)
+
+
+TOOLS = (memory,)

@@ -1,0 +1,190 @@
+"""The tools. A model pays for every word here in each session, so descriptions are few and short."""
+
+from typing import Annotated, Any
+
+from memory_mcp.deliver import replies
+from memory_mcp.deliver import text as texts
+from memory_mcp.exchange import export as formats
+from memory_mcp.notes import kinds
+from memory_mcp.operations import (
+    editing,
+    exporting,
+    fields,
+    overview,
+    reading,
+    recalling,
+    reviewing,
+    saving,
+    tasks,
+)
+from memory_mcp.operations.workspace import Caller
+from memory_mcp.server.tool import READS, REMOVES, WRITES, Items, Pairs, about, tool
+from memory_mcp.store import shelves
+
+Scope = Annotated[str | None, about(choices=shelves.SCOPES)]
+_REVIEW = ("list", "approve", "reject")
+
+
+def _passed(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A tool's `locals()`, for an operation whose parameters have the same names."""
+    return {name: value for name, value in arguments.items() if name != "caller"}
+
+
+@tool(WRITES)
+def note(
+    caller: Caller,
+    title: str,
+    body: Annotated[str | None, about("What, and why")] = None,
+    description: Annotated[str | None, about("One line: when it applies")] = None,
+    kind: Annotated[
+        str | None, about("rule, memory, preference cost tokens every session", kinds.KINDS)
+    ] = None,
+    tags: Items | None = None,
+    scope: Scope = None,
+    folder: str | None = None,
+    propose: Annotated[bool | None, about("For what you inferred: waits for review")] = None,
+    evidence: str | None = None,
+    before: Annotated[Items | None, about("Show before these commands: git push --force")] = None,
+    paths: Annotated[Items | None, about("Show before editing these globs")] = None,
+    command: Annotated[str | None, about("The failing command this cures")] = None,
+    error: Annotated[str | None, about("Its output, verbatim")] = None,
+    cites: Annotated[Items | None, about("Code it depends on: a.py, a.py:4-9, a.py#name")] = None,
+    context: Pairs | None = None,
+    supersedes: Annotated[str | None, about("Id to archive")] = None,
+) -> str:
+    """Save a correction, fix, decision or fact for later sessions."""
+    return replies.written(caller.run(saving.note, **_passed(locals())))
+
+
+@tool(READS)
+def recall(
+    caller: Caller,
+    query: Annotated[str, about("The task in a sentence, or the failing command")],
+    error: Annotated[str | None, about("The failing output")] = None,
+    lessons_only: bool = False,
+    weak: Annotated[bool, about("Include poor matches")] = False,
+    scope: Scope = None,
+    all_projects: bool = False,
+    limit: int = 5,
+) -> str:
+    """Find lessons and notes by meaning. Use before a task and after a failure."""
+    return replies.recalled(caller.run(recalling.recall, **_passed(locals())))
+
+
+@tool(READS)
+def search(
+    caller: Caller,
+    query: str | None = None,
+    tags: Items | None = None,
+    kind: str | None = None,
+    folder: str | None = None,
+    status: str | None = None,
+    scope: Scope = None,
+    all_projects: bool = False,
+    limit: int = 20,
+    offset: int = 0,
+) -> str:
+    """Find exact text, in any case. With no query, list notes."""
+    return replies.page(caller.run(reading.search, **_passed(locals())))
+
+
+@tool(READS)
+def get(caller: Caller, id: str, section: Annotated[str, about("A heading")] = "") -> str:
+    """Open a note by id, path or title, with its links and rev."""
+    heading, part = replies.split_section(fields.bounded("section", section))
+    return replies.opened(caller.run(reading.get, id, heading), heading, part)
+
+
+@tool(WRITES)
+def edit(
+    caller: Caller,
+    id: str,
+    append: str | None = None,
+    old: Annotated[str | None, about("Body text to replace with new")] = None,
+    new: str | None = None,
+    if_rev: str | None = None,
+    title: str | None = None,
+    body: str | None = None,
+    description: str | None = None,
+    kind: str | None = None,
+    tags: Items | None = None,
+    scope: Scope = None,
+    folder: str | None = None,
+    propose: bool | None = None,
+    evidence: str | None = None,
+    before: Items | None = None,
+    paths: Items | None = None,
+    command: str | None = None,
+    error: str | None = None,
+    cites: Items | None = None,
+    context: Pairs | None = None,
+    supersedes: str | None = None,
+) -> str:
+    """Change, rename or move a note; links follow. Each field given replaces the old, as in note."""
+    return replies.written(caller.run(editing.edit, **_passed(locals())))
+
+
+@tool(WRITES)
+def tag(caller: Caller, id: str, add: Items | None = None, remove: Items | None = None) -> str:
+    """Retag a note. Adding rule, memory-core, lesson or ref changes its kind."""
+    return replies.written(caller.run(editing.tag, id, add, remove))
+
+
+@tool(REMOVES)
+def forget(caller: Caller, id: str, archive: bool = False) -> str:
+    """Remove or archive a note. The user can undo it."""
+    return replies.written(caller.run(editing.forget, id, archive))
+
+
+@tool(WRITES)
+def task(
+    caller: Caller,
+    title: str | None = None,
+    id: str | None = None,
+    body: str | None = None,
+    status: Annotated[str | None, about(choices=kinds.TASK_STATUSES)] = None,
+    priority: Annotated[str | None, about(choices=kinds.PRIORITIES)] = None,
+    due: Annotated[str | None, about("YYYY-MM-DD")] = None,
+    blocked_by: Items | None = None,
+) -> str:
+    """Add a task by title, or update one by id."""
+    return replies.written(caller.run(tasks.task, **_passed(locals())))
+
+
+@tool(READS)
+def status(caller: Caller) -> str:
+    """Where was I: open tasks, recent notes, candidates, budget, faults."""
+    return replies.status(caller.run(overview.status))
+
+
+@tool(WRITES)
+def review(
+    caller: Caller, action: Annotated[str, about(choices=_REVIEW)] = "list", ids: Items | None = None
+) -> str:
+    """List proposed notes. Approve or reject only on the user's word."""
+    chosen = fields.choice("action", action, _REVIEW)
+    if chosen in (None, "list"):
+        return replies.candidates(caller.run(reviewing.candidates))
+    decided = caller.run(reviewing.approve if chosen == "approve" else reviewing.reject, ids or ())
+    return "\n".join(map(replies.written, decided))
+
+
+@tool(READS)
+def export(
+    caller: Caller,
+    tags: Items | None = None,
+    folder: str | None = None,
+    kind: str | None = None,
+    scope: Scope = None,
+) -> str:
+    """Chosen notes in full, as one document."""
+    sections = formats.sections(caller.run(exporting.export, **_passed(locals())))
+    shown = texts.fitting(section + "\n" for section in sections)
+    if shown != [section + "\n" for section in sections]:
+        shown.append(
+            f"Cut at {len(shown)} of {len(sections)} notes; narrow the choice, or run `memory-mcp export`."
+        )
+    return "\n".join(shown).strip() or "No notes match."
+
+
+TOOLS = (note, recall, search, get, edit, tag, forget, task, status, review, export)
