@@ -19,8 +19,9 @@ MATCH = 0.5
 _SAME_LINE = 0.7
 _SAME_ACROSS_PROGRAMS = 0.8
 _SAME_ENDING = 0.65
-_QUOTE = 3.5
 _SAME_CAUSES = 0.67
+_QUOTE = 3.5  # The weight of a run of words that is a quotation and no accident.
+_SHARED = 0.8
 _PROSE_CHARS = 2000
 _MAX_CAUSES = 12
 
@@ -89,8 +90,9 @@ def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
         return Match(0.55, "stored command")
     told = read_line(prose)
     quoted = min(0.69, MATCH * _quotation(failure.diagnosis, prose, told) / _QUOTE)
-    # A note that stores some other error is not about this one merely for sharing its vocabulary.
-    shared = min(0.65, _shared_words(failure, told) * (1 if error else 1.75))
+    # A note that stores or quotes some other error is not about this one for sharing its vocabulary.
+    about_another = bool(error) or '"' in prose
+    shared = min(0.65, MATCH * _shared_words(failure, told) / _SHARED * (0.5 if about_another else 1))
     if quoted >= max(shared, MATCH):
         return Match(quoted, "quoted error")
     return Match(max(quoted, shared), "shared words")
@@ -171,11 +173,13 @@ def _quotation(seen: Diagnosis, prose: str, told: Line) -> float:
     best = 0.0
     for line in seen.lines:
         longest = max(_longest_run(line.words, places), _longest_run(line.template, places))
-        # "index.lock: File exists" is a quotation; either half alone is not.
-        if longest >= 1 and line.files & told.files and line in seen.causes:
-            longest += 2.5
-        if line in seen.causes and (line.codes & told.codes) - _EVERYDAY_CODES:
-            longest += 2.5
+        if line in seen.causes:
+            # A short message needs no more than itself.
+            if len(line.words) > 2 and longest >= max(2, sum(max(weight(word), 0.5) for word in line.words)):
+                longest += 1.5
+            # "index.lock: File exists" is a quotation; either half alone is not.
+            if longest >= 1 and (line.files & told.files or (line.codes & told.codes) - _EVERYDAY_CODES):
+                longest += 2.5
         best = max(best, longest)
     for marked in _MARKED.findall(prose):
         quote = read_line(marked[1:-1])
@@ -204,17 +208,18 @@ def _in_order(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:
 
 
 def _shared_words(failure: Failure, told: Line) -> float:
-    """The cosine between the words of the prose and those of the failure."""
-    seen: dict[str, float] = {}
-    for lines, worth in ((failure.diagnosis.lines, 0.5), (failure.diagnosis.causes, 1.0)):
-        for line in lines:
-            seen.update({_stem(word): worth * weight(word) for word in (*line.words, *line.files)})
-    seen.update({_stem(word): weight(word) for word in failure.command[:2]})
-    mine = {_stem(word): weight(word) for word in (*told.words, *told.files)}
+    """The weight of the words in both, against the length of each. Advice counts: it often names the cure."""
+    seen = _vocabulary(failure.command[:3], *(line.words for line in failure.diagnosis.lines))
+    seen |= _vocabulary(*(line.files for line in failure.diagnosis.lines))
+    mine = _vocabulary(told.words, told.files)
     shared = sum(worth * seen[word] for word, worth in mine.items() if word in seen)
-    return shared / math.sqrt(
-        (sum(w * w for w in seen.values()) + 6) * (sum(w * w for w in mine.values()) + 6)
-    )
+    lengths = (sum(worth**2 for worth in seen.values()) + 6) * (sum(mine.values()) + 6)
+    return shared / math.sqrt(math.sqrt(lengths))
+
+
+def _vocabulary(*groups: Collection[str]) -> dict[str, float]:
+    parts = (part for words in groups for word in words for part in re.split(r"[-_.]", word) if part)
+    return {_stem(part): weight(part) for part in parts}
 
 
 def _stem(word: str) -> str:
