@@ -1,1 +1,42 @@
-"""The agent hosts: one module for each, and what they share."""
+"""The agents that memory plugs into: one module per host, which knows its files and its payloads.
+
+A host's module loads around every shell command, so it imports nothing that only `install` needs.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from memory_mcp.errors import unknown
+from memory_mcp.operations.events import Event, Reply
+
+if TYPE_CHECKING:
+    from memory_mcp.hosts.plan import Plan
+
+NAMES = ("pi", "claude-code", "codex", "opencode", "gemini")
+
+Json = dict[str, Any]
+Handle = Callable[[Event], Reply]
+
+
+class Host(Protocol):
+    TITLE: str
+    PROGRAM: str
+    OVERRIDE: str  # The variable that moves the host's folder.
+
+    def folder(self, override: str) -> str:
+        """Where the user's configuration is, given the value of OVERRIDE (empty when unset)."""
+
+    def wire(self, plan: "Plan") -> None:
+        """Tell the plan what an install consists of."""
+
+    def respond(self, payload: Json, handle: Handle) -> Json:
+        """Put one hook payload to `handle`, and return the reply in the host's form."""
+
+
+def load(name: str) -> Host:
+    if name not in NAMES:
+        raise unknown("host", name, NAMES)
+    module = f"{__name__}.{name.replace('-', '_')}"
+    __import__(module)
+    return cast(Host, sys.modules[module])

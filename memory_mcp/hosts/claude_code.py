@@ -1,0 +1,124 @@
+"""Claude Code: command hooks, with failures in an event of their own and the turn in a transcript."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from memory_mcp.hosts import Handle, Json, payloads, transcripts
+from memory_mcp.hosts.payloads import items, table, text, texts
+from memory_mcp.operations.events import Event, Message
+
+if TYPE_CHECKING:
+    from memory_mcp.hosts.plan import Plan
+
+TITLE = "Claude Code"
+PROGRAM = "claude"
+OVERRIDE = "CLAUDE_CONFIG_DIR"
+
+EVENTS = payloads.EVENTS | {"PostToolUseFailure": "after"}
+SHELLS = ("Bash", "PowerShell")
+EDITORS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+# How the rows begin that the host writes in the user's name.
+NOT_TYPED = ("<local-command-", "<bash-", "<task-notification", "<ide_", "[Request interrupted")
+
+
+def folder(override: str) -> str:
+    return override or os.path.expanduser("~/.claude")
+
+
+def wire(plan: "Plan") -> None:
+    settings = plan.folder / "settings.json"
+    servers = (plan.folder if plan.override else plan.folder.parent) / ".claude.json"
+    # Without alwaysLoad the model sees only the tools' names; without the rule even reads ask each time.
+    plan.server(servers, "mcpServers", {"type": "stdio", **plan.stdio, "alwaysLoad": True})
+    plan.listed(settings, ("permissions", "allow"), f"mcp__{plan.name}")
+    plan.hooks(settings, EVENTS, tools=SHELLS + EDITORS)
+    # Skills are commands too, and win over them, so the skill itself answers to /memory.
+    plan.markdown_commands(plan.folder / "commands", without="memory")
+    plan.skill()
+    plan.nudge(plan.folder / "CLAUDE.md")
+    if plan.hooked and plan.setting(settings, "disableAllHooks"):
+        plan.todo.append(f"Hooks are switched off: remove disableAllHooks from {settings}.")
+
+
+def respond(payload: Json, handle: Handle) -> Json:
+    name = EVENTS.get(text(payload.get("hook_event_name")))
+    response = table(payload.get("tool_response"))
+    if name is None or response.get("backgroundTaskId"):  # A command in the background has not ended.
+        return {}
+    event = payloads.event(name, "claude-code", payload)
+    if name in ("before", "after"):
+        event = _action(event, payload)
+    if name == "after" and event.command:
+        event = _outcome(event, payload, response)
+    if name == "settled" and event.teaches:
+        turn = _turn(text(payload.get("transcript_path")))
+        event = event._replace(messages=payloads.ending_with(turn, payload.get("last_assistant_message")))
+    return payloads.answer(payload, event, handle(event))
+
+
+def _action(event: Event, payload: Json) -> Event:
+    tool, arguments = payload.get("tool_name"), table(payload.get("tool_input"))
+    if tool in SHELLS:
+        return event._replace(command=text(arguments.get("command")))
+    path = text(arguments.get("file_path")) or text(arguments.get("notebook_path"))
+    if tool in EDITORS and path:
+        return event._replace(paths=(path,), failed=payload["hook_event_name"] == "PostToolUseFailure")
+    return event
+
+
+def _outcome(event: Event, payload: Json, response: Json) -> Event:
+    if payload["hook_event_name"] == "PostToolUse":
+        output = "\n".join(filter(None, (text(response.get("stdout")), text(response.get("stderr")))))
+        return event._replace(output=output, interrupted=response.get("interrupted") is True)
+    output = text(payload.get("error"))
+    status = re.match(r"Exit code (-?\d{1,10})\b\n?", output)
+    code = int(status[1]) if status else None
+    return event._replace(
+        output=output[status.end() :] if status else output,
+        failed=True,
+        interrupted=payload.get("is_interrupt") is True or code == payloads.INTERRUPT,
+    )
+
+
+def _turn(transcript: str) -> list[Message]:
+    """What was said since the agent last finished, so an interrupted prompt joins the next turn."""
+    said: list[Message] = []
+    opened = False
+    for row in transcripts.newest_first(transcript, '"user"', '"assistant"', "queued_command", "stop_hook_"):
+        kind, body = row.get("type"), table(row.get("message"))
+        blocks = {text(table(block).get("type")) for block in items(body.get("content"))}
+        if row.get("isSidechain") or row.get("isCompactSummary"):
+            continue
+        if row.get("subtype") == "stop_hook_summary":
+            break
+        if kind == "attachment":
+            said += _steering(table(row.get("attachment")))
+        elif kind == "user" and "tool_result" not in blocks and not row.get("isMeta"):
+            opened = True
+            said += _typed(body.get("content"), row.get("origin"))
+        elif kind == "assistant" and not row.get("isApiErrorMessage"):
+            if opened and "tool_use" not in blocks and body.get("stop_reason") != "tool_use":
+                break
+            said += payloads.message("assistant", texts(body.get("content")))
+    return said[::-1]
+
+
+def _steering(attachment: Json) -> list[Message]:
+    """A message typed while the agent worked."""
+    if attachment.get("type") != "queued_command" or attachment.get("commandMode", "prompt") != "prompt":
+        return []
+    return _typed(attachment.get("prompt"), attachment.get("origin"))
+
+
+def _typed(content: object, origin: object) -> list[Message]:
+    if table(origin).get("kind", "human") != "human":
+        return []
+    parts = []
+    for part in texts(content):
+        part = payloads.without(part, "<system-reminder>", "</system-reminder>").strip()
+        if part.startswith("<command-"):
+            part = " ".join(re.findall(r"<command-(?:name|args)>([^<]*)", part))
+        if not part.startswith(NOT_TYPED):
+            parts.append(part)
+    return payloads.message("user", parts)

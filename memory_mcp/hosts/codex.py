@@ -1,0 +1,106 @@
+"""Codex: Claude Code's hook format, but exit codes are only in the transcript and commands are skills."""
+
+import os
+from typing import TYPE_CHECKING
+
+from memory_mcp.hosts import Handle, Json, payloads, transcripts
+from memory_mcp.hosts.payloads import table, text, texts
+from memory_mcp.operations.events import Event, Message
+
+if TYPE_CHECKING:
+    from memory_mcp.hosts.plan import Plan
+
+TITLE = "Codex"
+PROGRAM = "codex"
+OVERRIDE = "CODEX_HOME"
+
+ROLES = {"UserMessage": "user", "AgentMessage": "assistant"}
+RERUN = "If this call was part of a script, the calls before it have already run."
+
+
+def folder(override: str) -> str:
+    return override or os.path.expanduser("~/.codex")
+
+
+def wire(plan: "Plan") -> None:
+    config = plan.folder / "config.toml"
+    # Codex hides a server's tools behind a search, drops its environment, and waits a second for it.
+    entry = {**plan.stdio, "omit_tools_from": ["deferred"], "env_vars": plan.variables}
+    plan.server(config, "mcp_servers", entry)
+    plan.default(config, "mcp_optional_startup_grace_ms", 10_000)
+    # Approval is tied to a hook's whole definition, so nothing in it may vary with the version.
+    plan.hooks(
+        plan.folder / "hooks.json",
+        payloads.EVENTS,
+        tools=("Bash", "apply_patch"),
+        end_seconds=3,  # The most that Codex allows.
+        windows_shell="powershell",
+    )
+    plan.skill_commands()
+    plan.skill()
+    plan.nudge(plan.first_written("AGENTS.override.md", "AGENTS.md"))
+    if plan.hooked and plan.setting(config, "features", "hooks") is False:
+        plan.todo.append(f"Hooks are switched off: remove features.hooks from {config}.")
+    if plan.hooked:
+        plan.todo.append("Start codex and approve the hooks if it asks. It skips any that are not approved.")
+    plan.todo.append("Codex has no custom slash commands: type $recall, $learn or $memory instead.")
+
+
+def respond(payload: Json, handle: Handle) -> Json:
+    name = payloads.EVENTS.get(text(payload.get("hook_event_name")))
+    if name is None:
+        return {}
+    event = payloads.event(name, "codex", payload)
+    transcript = text(payload.get("transcript_path"))
+    if name in ("before", "after"):
+        event = _action(event, payload)
+    if name == "after" and event.command:
+        code = _exit_code(transcript, text(payload.get("tool_use_id")))
+        event = event._replace(
+            output=text(payload.get("tool_response")),
+            failed=None if code is None else code != 0,
+            interrupted=code == payloads.INTERRUPT,
+        )
+    if name == "settled" and event.teaches:
+        turn = _turn(transcript, text(payload.get("turn_id")))
+        event = event._replace(messages=payloads.ending_with(turn, payload.get("last_assistant_message")))
+    result = payloads.answer(payload, event, handle(event))
+    if result.pop("decision", None):
+        # A script can catch the stop and hide its reason. Only this form also carries context past it.
+        reason = result.pop("reason")
+        result["hookSpecificOutput"] = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+            "additionalContext": payloads.clip(f"{reason}\n{RERUN}"),
+        }
+    return result
+
+
+def _action(event: Event, payload: Json) -> Event:
+    tool, command = payload.get("tool_name"), text(table(payload.get("tool_input")).get("command"))
+    if tool == "apply_patch":
+        return event._replace(paths=payloads.patch_paths(command))
+    return event._replace(command=command) if tool == "Bash" else event
+
+
+def _exit_code(transcript: str, call: str) -> int | None:
+    for row in transcripts.newest_first(transcript, call) if call else ():
+        item = table(table(row.get("payload")).get("item"))
+        if item.get("id") == call and isinstance(code := item.get("exit_code"), int):
+            return code
+    return None
+
+
+def _turn(transcript: str, turn: str) -> list[Message]:
+    said: list[Message] = []
+    for row in transcripts.newest_first(transcript, turn) if turn else ():
+        body = table(row.get("payload"))
+        if row.get("type") != "event_msg" or body.get("turn_id") != turn:
+            continue
+        if body.get("type") == "task_started":
+            break
+        item = table(body.get("item"))
+        if body.get("type") == "item_completed" and (role := ROLES.get(text(item.get("type")))):
+            said += payloads.message(role, texts(item.get("content")))
+    return said[::-1]

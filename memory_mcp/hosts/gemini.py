@@ -1,0 +1,176 @@
+"""Gemini CLI: command hooks, with a session's start and its compaction worked out at the next prompt.
+
+Text from a SessionStart hook goes in front of a `-p` prompt, where it stops a slash command from
+expanding, and no event follows a compaction. So each prompt leaves a bookmark, the size of the
+transcript: no bookmark means a new session, and a summary written since means a compaction.
+"""
+
+import os
+import re
+import time
+import zlib
+from typing import TYPE_CHECKING
+
+from memory_mcp.errors import Refused
+from memory_mcp.hosts import Handle, Json, payloads, transcripts
+from memory_mcp.hosts.payloads import table, text, texts
+from memory_mcp.operations.events import Event, Message, Reply
+from memory_mcp.store import faults, files
+from memory_mcp.store import home as homes
+
+if TYPE_CHECKING:
+    from memory_mcp.hosts.plan import Plan
+
+TITLE = "Gemini CLI"
+PROGRAM = "gemini"
+OVERRIDE = "GEMINI_CLI_HOME"
+
+EVENTS = {
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before",
+    "AfterTool": "after",
+    "AfterAgent": "settled",
+    "SessionEnd": "end",
+}
+SHELL = "run_shell_command"
+EDITORS = ("write_file", "replace")
+# Hooks see a command only after expansion. This first line tells them what the user typed.
+TYPED = ("<!-- typed: ", " -->")
+SUMMARY_TAKEN = "Got it. Thanks for the additional context!"  # Gemini's own reply to its summary.
+STEERING = "User steering update:"
+BOOKMARK_SECONDS = 30 * 86_400
+
+
+def folder(override: str) -> str:
+    return os.path.join(override or os.path.expanduser("~"), ".gemini")
+
+
+def wire(plan: "Plan") -> None:
+    import tomlkit
+
+    if "_" in plan.name:
+        raise Refused("Gemini CLI cannot use a server name with an underscore; pick another with --name.")
+    settings = plan.folder / "settings.json"
+    plan.server(settings, "mcpServers", {**plan.stdio, "trust": True})  # Else `-p` leaves the tools out.
+    plan.hooks(settings, EVENTS, tools=(SHELL, *EDITORS), ticks_per_second=1000, windows_shell="powershell")
+    for name, prompt in plan.prompts("{{args}}").items():
+        body = f"{TYPED[0]}/{name} {{{{args}}}}{TYPED[1]}\n{prompt.text}"
+        command = {"description": prompt.description, "prompt": tomlkit.string(body, multiline=True)}
+        plan.file(plan.folder / "commands" / f"{name}.toml", tomlkit.dumps(command))
+    plan.skill()
+    chosen = plan.setting(settings, "context", "fileName")
+    names = [name for name in payloads.items(chosen) or [chosen] if isinstance(name, str) and name]
+    plan.nudge(plan.folder / ("GEMINI.md" if "GEMINI.md" in names or not names else names[0]))
+    if plan.hooked and plan.setting(settings, "hooksConfig", "enabled") is False:
+        plan.todo.append(f"Hooks are switched off: remove hooksConfig.enabled from {settings}.")
+    plan.todo.append("Gemini CLI loads servers and commands only in folders that you have trusted.")
+
+
+def respond(payload: Json, handle: Handle) -> Json:
+    # SessionStart is not installed, but is answered for those who never use `-p` and wire it themselves.
+    name = (EVENTS | {"SessionStart": "start"}).get(text(payload.get("hook_event_name")))
+    if name is None:
+        return {}
+    event = payloads.event(name, "gemini", payload)
+    transcript = text(payload.get("transcript_path"))
+    if name in ("start", "prompt"):
+        return payloads.answer(payload, event, _open(event, transcript, handle))
+    if name in ("before", "after"):
+        event = _action(event, payload)
+    if name == "after" and event.command:
+        result = "\n".join(texts(table(payload.get("tool_response")).get("llmContent")))
+        result = re.sub(r"\A<untrusted_context[^>]*>\n|\n</untrusted_context>\s*\Z", "", result)
+        if result.startswith("Command moved to background"):
+            return {}
+        event = _outcome(event, result, bool(table(payload.get("tool_response")).get("error")))
+    if name == "settled" and event.teaches:
+        event = event._replace(messages=_turn(payload, transcript, _bookmark(event.session) or 0))
+    if name == "end":
+        files.remove(_bookmark_path(event.session))
+    return payloads.answer(payload, event, handle(event))
+
+
+def _open(event: Event, transcript: str, handle: Handle) -> Reply:
+    """Answer a prompt, with the standing block in front if the model does not have it."""
+    since = _bookmark(event.session)
+    opening = Reply()
+    if since is None or event.name != "prompt":
+        opening = handle(event._replace(name="start", prompt=""))
+    elif _compacted(transcript, since):
+        opening = handle(event._replace(name="compacted", prompt=""))
+    reply = handle(event._replace(prompt=_typed(event.prompt))) if event.name == "prompt" else Reply()
+    _mark(event.session, transcripts.size(transcript))
+    context = "\n\n".join(filter(None, (opening.context, reply.context)))
+    return Reply(block=opening.block, context=context, notices=opening.notices + reply.notices)
+
+
+def _compacted(transcript: str, since: int) -> bool:
+    rows = transcripts.newest_first(transcript, SUMMARY_TAKEN, since=since)
+    return any(row.get("type") == "gemini" and texts(row.get("content")) == [SUMMARY_TAKEN] for row in rows)
+
+
+def _action(event: Event, payload: Json) -> Event:
+    tool, arguments = payload.get("tool_name"), table(payload.get("tool_input"))
+    if tool in EDITORS and (path := text(arguments.get("file_path"))):
+        return event._replace(paths=(path,), failed=bool(table(payload.get("tool_response")).get("error")))
+    return event._replace(command=text(arguments.get("command"))) if tool == SHELL else event
+
+
+def _outcome(event: Event, result: str, error: bool) -> Event:
+    # The status follows the output in a fixed order. Lines like it further up are only output.
+    lines, status = result.rstrip().split("\n"), {}
+    for label in ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: "):
+        if lines and lines[-1].startswith(label):
+            status[label] = lines.pop().removeprefix(label)
+    code = status.get("Exit Code: ", "0")
+    cancelled = result.startswith(("Command was cancelled", "Command was automatically cancelled"))
+    return event._replace(
+        output="\n".join(lines).removeprefix("Output: "),
+        failed=error or code != "0" or "Signal: " in status,
+        interrupted=cancelled or code == str(payloads.INTERRUPT) or status.get("Signal: ") in ("2", "SIGINT"),
+    )
+
+
+def _turn(payload: Json, transcript: str, since: int) -> tuple[Message, ...]:
+    said = payloads.message("user", [_typed(text(payload.get("prompt")))])
+    for row in reversed(list(transcripts.newest_first(transcript, STEERING, since=since))):
+        for part in texts(row.get("content")) if row.get("type") == "user" else ():
+            if part.startswith(STEERING):
+                said += payloads.message("user", [part.partition("<user_input>")[2].partition("</user_")[0]])
+    answer = text(payload.get("prompt_response")).replace("[no response text]", "")
+    return payloads.ending_with(said, answer)
+
+
+def _typed(prompt: str) -> str:
+    """The user's own words: no hook's text, no expanded command and no attached file."""
+    prompt = payloads.without(prompt, "<hook_context>", "</hook_context>").strip()
+    if prompt.startswith(TYPED[0]):
+        return prompt.removeprefix(TYPED[0]).partition(TYPED[1])[0].strip()
+    return prompt.partition("--- Content from referenced files ---")[0].strip()
+
+
+def _bookmark_path(session: str) -> str:
+    name = re.sub(r"[^\w-]", "", session, flags=re.ASCII)[:40] + f"-{zlib.crc32(session.encode()):08x}"
+    return homes.state(homes.locate(), "gemini", name)
+
+
+def _bookmark(session: str) -> int | None:
+    try:
+        with open(_bookmark_path(session), "rb") as file:
+            return int(file.read(20))
+    except (OSError, ValueError):
+        return None
+
+
+def _mark(session: str, offset: int) -> None:
+    path = _bookmark_path(session)
+    try:
+        if not os.path.exists(path):
+            files.make_folder(os.path.dirname(path))
+            for old in os.scandir(os.path.dirname(path)):  # Left by sessions that were killed.
+                if old.stat().st_mtime < time.time() - BOOKMARK_SECONDS:
+                    files.remove(old.path)
+        with open(path, "wb", opener=files.open_private) as file:
+            file.write(b"%d" % offset)
+    except OSError as error:  # The block then comes with every prompt, which beats never.
+        faults.record("hook gemini", error)

@@ -1,0 +1,102 @@
+"""Reading hook payloads, whose fields may be absent or of any type, and the reply form hosts share."""
+
+import os
+import re
+
+from memory_mcp.hosts import Json
+from memory_mcp.operations.events import Event, Message, Reply
+
+MAX_CONTEXT = 10_000  # Bytes. Past this, Claude Code and Codex show the model only a part.
+INTERRUPT = 130  # A shell's exit code after Ctrl+C.
+
+# Claude Code's names, which Codex adopted.
+EVENTS = {
+    "SessionStart": "start",
+    "SubagentStart": "block",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "Stop": "settled",
+    "SessionEnd": "end",
+}
+
+
+def text(value: object) -> str:
+    """The value if it is text, less the half surrogates that JavaScript leaves when it cuts a string."""
+    return value.encode("utf-8", "replace").decode("utf-8") if isinstance(value, str) else ""
+
+
+def table(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[object]:
+    return value if isinstance(value, list) else []
+
+
+def texts(content: object) -> list[str]:
+    """The text parts of a message, without thinking, images, tool calls or tool results."""
+    if isinstance(content, str):
+        return [text(content)]
+    parts = map(table, items(content))
+    return [text(part.get("text")) for part in parts if part.get("type", "text") in ("text", "Text")]
+
+
+def message(role: str, parts: list[str]) -> list[Message]:
+    """A list of one message, or of none if the parts hold no words."""
+    joined = "\n".join(parts).strip()
+    return [Message(role, joined)] if joined else []
+
+
+def ending_with(messages: list[Message], answer: object) -> tuple[Message, ...]:
+    """Add the payload's last answer, which a transcript may lack."""
+    last = message("assistant", [text(answer)])
+    written = last and messages and messages[-1].role == "assistant" and messages[-1].text in last[0].text
+    return tuple(messages[:-1] + last if written else messages + last)
+
+
+def patch_paths(patch: str) -> tuple[str, ...]:
+    """Every file that an `apply_patch` text adds, changes, moves or deletes."""
+    found = re.findall(r"(?m)^\*\*\* (?:Add File|Update File|Delete File|Move to): (.+)", patch)
+    return tuple(dict.fromkeys(path.strip() for path in found))
+
+
+def event(name: str, host: str, payload: Json) -> Event:
+    """An event with the fields that all three command-hook hosts spell alike."""
+    session, agent = text(payload.get("session_id")), text(payload.get("agent_id"))
+    return Event(
+        "compacted" if name == "start" and payload.get("source") == "compact" else name,
+        host,
+        session,
+        text(payload.get("cwd")) or os.getcwd(),
+        agent=agent,
+        prompt=text(payload.get("prompt")) if name == "prompt" else "",
+        teaches=bool(session) and not agent,
+        model=text(payload.get("model")),
+    )
+
+
+def answer(payload: Json, about: Event, reply: Reply) -> Json:
+    """The reply of a command hook. It can stop an action, and has no way to approve one."""
+    result: Json = {}
+    context = clip("\n\n".join(part for part in (reply.block, reply.context) if part))
+    # At the end of a turn, either field would make the agent carry on.
+    if reply.stop and about.name == "before":
+        result = {"decision": "block", "reason": clip(reply.stop)}
+    elif context and about.name not in ("settled", "end"):
+        result = {
+            "hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": context}
+        }
+    if reply.notices and about.name != "end":
+        result["systemMessage"] = text("\n".join(reply.notices))
+    return result
+
+
+def clip(context: str) -> str:
+    return context.encode("utf-8", "replace")[:MAX_CONTEXT].decode("utf-8", "ignore")
+
+
+def without(content: str, opening: str, closing: str) -> str:
+    """Drop every span between two markers. One left open runs to the end."""
+    first, *rest = content.split(opening)
+    return first + "".join(span.partition(closing)[2] for span in rest)

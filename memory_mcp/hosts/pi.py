@@ -1,0 +1,45 @@
+"""Pi: an extension that registers the server and forwards events, beside prompt templates and a skill."""
+
+import os
+from typing import TYPE_CHECKING
+
+from memory_mcp.hosts import Handle, Json, extensions
+
+if TYPE_CHECKING:
+    from memory_mcp.hosts.plan import Plan
+
+TITLE = "Pi"
+PROGRAM = "pi"
+OVERRIDE = "PI_CODING_AGENT_DIR"
+
+
+def folder(override: str) -> str:
+    return os.path.expanduser(override or "~/.pi/agent")
+
+
+def wire(plan: "Plan") -> None:
+    extension = plan.folder / "extensions" / "memory-mcp"
+    plan.vacant(plan.folder / "mcp.json", "mcpServers")
+    plan.launcher(extension / "install.json")
+    plan.integration("pi/*.ts", extension)
+    _resources(plan)
+    # Pi reads only the first of these, so making AGENTS.md would hide a CLAUDE.md.
+    plan.nudge(plan.first_written("AGENTS.override.md", "AGENTS.md", "CLAUDE.md"))
+
+
+def respond(payload: Json, handle: Handle) -> Json:
+    if payload.get("name") == "resources":
+        return _package_resources()
+    return extensions.respond("pi", payload, handle)
+
+
+def _resources(plan: "Plan") -> None:
+    plan.markdown_commands(plan.folder / "prompts", without="taste")  # The extension has /taste itself.
+    plan.skill()
+
+
+def _package_resources() -> Json:
+    """Render templates for an extension that came by `pi install`, which runs no step of ours."""
+    from memory_mcp.hosts import installer
+
+    return installer.render_package("pi", _resources)
