@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memory_mcp import __version__
-from memory_mcp.cli import common, export, reading, recall, store, writing
+from memory_mcp.cli import common, export, hosts, reading, recall, store, writing
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
@@ -23,6 +23,7 @@ for module in (
     writing,
     recall,
     reading,
+    hosts,
     export,
     store,
 ):

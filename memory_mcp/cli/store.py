@@ -7,6 +7,7 @@ import typer
 
 from memory_mcp.cli import common
 from memory_mcp.cli.common import Json, Limit
+from memory_mcp.cli.hosts import refresh_hosts
 from memory_mcp.deliver import text as texts
 from memory_mcp.errors import Refused
 from memory_mcp.exchange.export import record
@@ -114,6 +115,8 @@ def config(
         settings.save(home, {name: value})
         if os.environ.get(settings.variable(name)):
             common.warn(f"Saved, but {settings.variable(name)} overrides it here.")
+        elif name == "mode":
+            refresh_hosts()
     values = {key: each for key, each in settings.load(home)._asdict().items() if name in (None, key)}
     if as_json:
         common.print_json(values)
