@@ -17,3 +17,7 @@ PAGE_ITEMS = 10_000
 JOURNAL_CHANGES = 2_000
 JOURNAL_BYTES = 100_000_000
 LOG_BYTES = 1_000_000  # Each log keeps two files of this size.
+
+TURN_CHARS = 30_000
+QUEUED_TURNS = 200
+REPLY_BYTES = 1_000_000  # From the learner's model.

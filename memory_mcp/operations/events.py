@@ -36,6 +36,7 @@ class Event(NamedTuple):
     messages: tuple[Message, ...] = ()
     teaches: bool = True  # False for subagents and runs with no session.
     model: str = ""  # The host's model, where it says.
+    lends_model: bool = False  # The host stays alive, and will answer the learner in process.
 
 
 class Reply(NamedTuple):
@@ -43,3 +44,6 @@ class Reply(NamedTuple):
     context: str = ""  # For the model, after the prompt or the tool's result.
     stop: str = ""  # The reason not to run the action. Empty never means approval.
     notices: tuple[str, ...] = ()  # For the user, never the model.
+    footer: str = ""  # The learner's state, for a host with a status line.
+    cards: tuple[str, ...] = ()  # Notices that expand: line 1 always shows.
+    learn: bool = False  # A batch is due, and the host that lends its model should start the learner.

@@ -23,6 +23,15 @@ class Settings(NamedTuple):
     semantic: bool = True
     semantic_model: str = ""
     taste: bool = True
+    learner_models: tuple[str, ...] = ("inherit",)
+    learner_command: str = ""
+    learner_keys: tuple[str, ...] = ()
+    learner_daily_calls: int = 40
+    learner_batch: int = 4
+    learner_timeout: int = 90
+    learner_input_chars: int = 40_000
+    learner_output_tokens: int = 2000
+    learner_reasoning: str = "default"
 
 
 MEANINGS = {
@@ -37,9 +46,29 @@ MEANINGS = {
     "semantic": "recall by meaning; when off, no model is loaded or fetched",
     "semantic_model": "a Hugging Face name or a folder, in place of the default model",
     "taste": "inject preferences, and learn them in auto mode",
+    "learner_models": "the learner's models, tried in order; see `taste model`",
+    "learner_command": "a shell command in place of those: prompt on stdin, reply on stdout",
+    "learner_keys": "API key variables that the learner's command or host may see, and so bill",
+    "learner_daily_calls": "the most model calls in a day",
+    "learner_batch": "the number of waiting turns that starts the learner",
+    "learner_timeout": "the seconds that one call may take",
+    "learner_input_chars": "the most characters of turns and taste in one call",
+    "learner_output_tokens": "the most tokens in one reply",
+    "learner_reasoning": "default, off, minimal, low, medium or high",
 }
-_CHOICES = {"mode": ("diet", "curated", "auto"), "approval": ("agent", "human")}
-_RANGES = {"inject_max": (0, 1_000_000)}
+_CHOICES = {
+    "mode": ("diet", "curated", "auto"),
+    "approval": ("agent", "human"),
+    "learner_reasoning": ("default", "off", "minimal", "low", "medium", "high"),
+}
+_RANGES = {
+    "inject_max": (0, 1_000_000),
+    "learner_daily_calls": (0, 10_000),
+    "learner_batch": (1, 50),
+    "learner_timeout": (1, 3600),
+    "learner_input_chars": (2000, 1_000_000),
+    "learner_output_tokens": (100, 100_000),
+}
 _SWITCH = {
     "on": True,
     "1": True,
