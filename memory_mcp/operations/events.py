@@ -37,6 +37,7 @@ class Event(NamedTuple):
     teaches: bool = True  # False for subagents and runs with no session.
     model: str = ""  # The host's model, where it says.
     lends_model: bool = False  # The host stays alive, and will answer the learner in process.
+    room: int = 0  # The most bytes of block that the host lets through; 0 for no limit.
 
 
 class Reply(NamedTuple):

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from memory_mcp.errors import Refused
+from memory_mcp.learn import instincts
 from memory_mcp.search import index as indexes
 from memory_mcp.search import indexing
 from memory_mcp.search.index import Index
@@ -116,6 +117,8 @@ class Workspace:
             try:
                 for key in touched.keys() & readable:
                     indexing.written(self.index, self.shelf(key), touched[key])
+                    if any(instincts.concerned(edit) for edit in change.edits if edit.shelf == key):
+                        instincts.write_index(self.index, self.shelf(key))
             except sqlite3.DatabaseError as error:
                 # The notes are safe; the rest of this call reads them through a new index.
                 faults.record("index", error, self.home)
