@@ -21,3 +21,9 @@ LOG_BYTES = 1_000_000  # Each log keeps two files of this size.
 TURN_CHARS = 30_000
 QUEUED_TURNS = 200
 REPLY_BYTES = 1_000_000  # From the learner's model.
+
+IMPORT_BYTES = 80_000_000  # Of all the files that one import reads.
+IMPORT_RECORDS = 50_000
+IMPORT_VALUES = 4_000_000  # In one JSON text, where three bytes can cost seventy in memory.
+IMPORT_PROJECTS = 500
+IMPORT_CATEGORIES = 200  # Of preferences.

@@ -131,6 +131,24 @@ class Document:
             raise Refused(f"{reason}; make this change in an editor.")
         self.values = expected
 
+    def mended(self) -> "Document":
+        """A copy that can be edited: keys that kept the header from parsing say what they were read as."""
+        if not self.problem or len(self._header()) > limits.HEADER_BYTES:
+            return self
+        lines: list[str] = []
+        for entry in self._entries:
+            key = _KEY.match(entry[0])
+            if not key:
+                lines += (line if _is_filler(line) else f"# {line}" for line in entry)
+            elif entry is not self._find(key[1]):
+                lines += (f"# {line}" for line in entry)
+            elif Document(f"---\n{''.join(entry)}\n---\n").problem:
+                lines += self._lines(key[1].strip("\"' "), self.get(key[1])) + _parted(entry)[1]
+            else:
+                lines += entry
+        header = "".join(lines).rstrip("\r\n")
+        return Document(self.newline.join(("---", header, "---", self.body)))
+
     def _remove(self, key: str) -> None:
         if entry := self._find(key):
             entry[:] = _parted(entry)[1]

@@ -55,6 +55,12 @@ def is_taste_file(file: str) -> bool:
     return file.lower().startswith("taste/") and file.lower().endswith("/taste.md")
 
 
+def is_portable(name: str) -> bool:
+    """Whether a file or folder of this name can be made, and is not hidden, on every platform."""
+    odd = _NOT_PORTABLE.search(name) or _WINDOWS_DEVICE.fullmatch(name) or name[:1] in ("", ".")
+    return not odd and name.isprintable() and len(name.encode()) <= 200
+
+
 def checked_folder(folder: str) -> str:
     """A folder that somebody named, if it lies inside a scope folder and can hold notes."""
     cleaned = folder.strip().replace("\\", "/")

@@ -1,0 +1,38 @@
+"""An instinct as Continuous Learning's JSON, with nothing in it that says where this machine keeps things."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from memory_mcp.notes import dates, kinds
+from memory_mcp.notes.confidence import Score
+from memory_mcp.notes.note import Note
+
+_EDGE = r"(?<![\w.~-])"
+_HOME = re.compile(_EDGE + r"(?:/home/|/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[\w.@-]+|" + _EDGE + r"/root(?=/)")
+
+
+def without_paths(text: str, local: Mapping[str, str]) -> str:
+    """`local` gives the stand-in for each of this machine's folders. Anybody's home folder becomes `~`."""
+    for folder in sorted(local, key=len, reverse=True):
+        spellings = "|".join(map(re.escape, {folder, folder.replace("\\", "/")}))
+        text = re.sub(rf"{_EDGE}(?:{spellings})(?![\w-]|\.\w)", local[folder], text)
+    return _HOME.sub("~", text)
+
+
+def record(note: Note, score: Score, local: Mapping[str, str]) -> dict[str, Any]:
+    # Other readers ignore the extra keys; ours needs them to answer the same failure.
+    extra = {name: getattr(note, name) for name in ("description", "command", "error")}
+    return {
+        "id": note.id,
+        "pattern": without_paths(note.title, local),
+        "solution": without_paths(note.body or note.description, local),
+        "confidence": round(score.confidence, 4),
+        "uses": score.uses,
+        "successes": score.successes,
+        "created": note.created or dates.stamp(note.modified),
+        "lastUsed": score.last_used,
+        "tags": [without_paths(tag, local) for tag in kinds.plain(note.tags)],
+        "context": {key: without_paths(value, local) for key, value in note.context.items()},
+        **{name: without_paths(value, local) for name, value in extra.items() if value},
+    }

@@ -1,0 +1,126 @@
+"""Putting drafts into a change, each at most once. No note that is in the store already is altered."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from memory_mcp import limits
+from memory_mcp.errors import Refused
+from memory_mcp.exchange.importers.report import Outcome
+from memory_mcp.notes import encoding, markdown, names
+from memory_mcp.notes.confidence import Vote
+from memory_mcp.notes.document import Document
+from memory_mcp.notes.note import Note
+from memory_mcp.operations.importing_drafts import KEY, Draft
+from memory_mcp.operations.workspace import Workspace
+from memory_mcp.search import index as ranks
+from memory_mcp.search import indexing
+from memory_mcp.store import files, votes
+from memory_mcp.store.shelves import Shelf
+from memory_mcp.store.writing import Change
+
+_VOTES_A_FILE = 2_000
+
+
+def outcome(label: str, what: str, note: Note, reason: str = "") -> Outcome:
+    return Outcome(label, what, reason, note.id, note.title, note.kind, note.status, note.scope, note.path)
+
+
+def _likeness(note: Note) -> tuple[str, ...]:
+    """Equal when a second note would add nothing. A task may recur, so its state and dates count."""
+    state = (note.status, note.due, note.created) if note.kind == "task" else ()
+    return (indexing.sameness(note), note.namespace, *state)
+
+
+class Plan:
+    def __init__(self, ws: Workspace, change: Change) -> None:
+        self._ws, self._change = ws, change
+        self._everywhere = ws.place.visible(all_projects=True)
+        self._votes = votes.read(ws.home)
+        self._ids: dict[str, list[Draft]] = {}
+        self._alike: dict[tuple[str, ...], Note] = {}
+        self._files: set[tuple[str, str]] = set()
+        self.restored: list[Draft] = []
+
+    def add(self, draft: Draft) -> Outcome:
+        """Raises `Refused` with the reason for which the record is skipped."""
+        label, note, shelf = draft.record.label, draft.note, draft.target.shelf
+        if twin := self._twin(draft):
+            differs = indexing.sameness(twin) != indexing.sameness(note)
+            return outcome(label, "duplicate", twin, f"It differs from [{twin.id}], which is kept." * differs)
+        id, remark = note.id, draft.remark
+        # Votes are kept by id, so an instinct must not take one that has any.
+        if not draft.record.exact and (id in self._ids or id in self._votes or self._with_id(id)):
+            id = draft.spare_id
+        file = self._free(shelf, note.file, id)
+        if (file, id) != (note.file, note.id):
+            draft = draft.moved(file, id)
+        if self._change.read(shelf, file) is None:  # Also refuses a folder that is a link out of the shelf.
+            data = encoding.encode(draft.text, draft.record.exact or "utf-8")
+            if len(data) > limits.NOTE_BYTES:
+                raise Refused(f"It is over the limit of {limits.NOTE_BYTES:,} bytes.")
+            self._change.restore(shelf, file, data)
+        draft.target.introduce(self._change)
+        self._files.add((shelf.key, names.fold(file)))
+        self._ids.setdefault(draft.note.id, []).append(draft)
+        self._alike[shelf.key, *_likeness(note)] = draft.note
+        if draft.record.exact:
+            self.restored.append(draft)
+        return outcome(label, "imported", draft.note, remark)
+
+    def _with_id(self, id: str) -> list[Note]:
+        found = self._ws.index.named(self._everywhere, markdown.link_name(id))
+        return [note for rank, note in found if rank == ranks.ID]
+
+    def _twin(self, draft: Draft) -> Note | None:
+        note, target = draft.note, draft.target
+        seen = ranks.keys_of(target.seen)
+        for other in self._with_id(note.id):
+            if note.id == draft.spare_id or (other.shelf in seen and self._is_copy(draft, other)):
+                return other
+        if note.id != draft.spare_id and (others := self._with_id(draft.spare_id)):
+            return others[0]
+        for other in self._ws.index.select(target.seen, "sameness = ?", indexing.sameness(note)):
+            if _likeness(other) == _likeness(note) and not (draft.record.exact and other.shelf != note.shelf):
+                return other
+        if draft.record.exact:  # A team folder that is not trusted is not in the index.
+            data = files.read_bytes(note.path) if note.scope == "team" else None
+            return next(iter(indexing.parsed(target.shelf, note.file, data)[0]), None) if data else None
+        for earlier in self._ids.get(note.id, []) + self._ids.get(draft.spare_id, []):
+            if earlier.spare_id == draft.spare_id:
+                return earlier.note
+        return self._alike.get((note.shelf, *_likeness(note)))
+
+    def _is_copy(self, draft: Draft, other: Note) -> bool:
+        """Whether a note with the record's id is that record. Two sources can both count from 1."""
+        note = draft.note
+        if draft.record.exact:
+            return other.shelf == note.shelf or (other.created, other.kind) == (note.created, note.kind)
+        if (names.fold(other.title), other.namespace) == (names.fold(note.title), note.namespace):
+            return True
+        return Document(files.read_text(other.path) or "").text(KEY) == draft.key
+
+    def _free(self, shelf: Shelf, file: str, id: str) -> str:
+        """A name that no file has, even where names ignore case."""
+        stem = file[:-3]
+        while (
+            (shelf.key, names.fold(file)) in self._files
+            or self._change.exists(shelf, file)
+            or names.is_taste_file(file)
+            or not names.is_note_file(file)
+            or any(rank == ranks.PATH for rank, _ in self._ws.index.named([shelf], markdown.link_name(file)))
+        ):
+            file = f"{stem}-{names.derived_id(id, file)}.md"
+        return file
+
+    def add_votes(self, given: Iterable[Vote], ids: set[str]) -> int:
+        """The votes on these notes that the store lacks, in files of their own, which undo can remove."""
+        have = {(vote.id, vote.session) for cast in self._votes.values() for vote in cast}
+        new = {(v.id, v.session): v for v in given if v.id in ids and (v.id, v.session) not in have}
+        rows: Sequence[str] = [json.dumps(vote._asdict()) + "\n" for vote in new.values()]
+        for start in range(0, len(rows), _VOTES_A_FILE):
+            text = "".join(rows[start : start + _VOTES_A_FILE])
+            with suppress(Refused):
+                file = f"votes/import-{names.derived_id(text)}.jsonl"
+                self._change.write_text(self._ws.shelf("global"), file, text)
+        return len(rows)
