@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from memory_mcp.notes.note import Note
 from memory_mcp.operations import (
     editing,
+    embedding,
     exporting,
     history,
     overview,
@@ -66,5 +67,6 @@ class Memory:
     reject = _method(reviewing.reject)
     export = _method(exporting.export)
     block = _method(standing.block)
+    reindex = _method(embedding.reindex)
     log = _method(history.log)
     undo = _method(history.undo)

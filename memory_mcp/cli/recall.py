@@ -1,5 +1,6 @@
-"""The commands that rank notes."""
+"""The commands that rank notes, and that prepare for it."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -7,7 +8,8 @@ import typer
 from memory_mcp.cli import common
 from memory_mcp.cli.common import AllProjects, Global, Json, Limit, Scope
 from memory_mcp.deliver import replies
-from memory_mcp.operations import recalling
+from memory_mcp.deliver import text as texts
+from memory_mcp.operations import embedding, recalling
 
 app = typer.Typer()
 
@@ -24,6 +26,9 @@ def recall(
     everywhere: Global = False,
     all_projects: AllProjects = False,
     limit: Limit = 5,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show why each hit ranks where it does.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Find the notes that fit a task or a failure, or nothing if none does."""
@@ -39,8 +44,43 @@ def recall(
     )
     if as_json:
         rows = [
-            {**common.hit_record(hit), "score": round(hit.score, 4), "weak": hit.weak} for hit in found.hits
+            {**common.hit_record(hit), "score": round(hit.score, 4), "weak": hit.weak}
+            | ({"why": hit.why} if explain else {})
+            for hit in found.hits
         ]
         common.print_json({"results": rows, "remarks": found.remarks})
+    elif explain and found.hits:
+        for hit in found.hits:
+            head = texts.line(hit.note, *texts.labels(hit))
+            common.say(texts.indented(head, f"score {hit.score:.2f}: {hit.why}"))
+        for remark in found.remarks:
+            common.say(remark)
     else:
         common.say(replies.recalled(found))
+
+
+@app.command(rich_help_panel="Store")
+def reindex(as_json: Json = False) -> None:
+    """Bring the index up to date, vectors included, fetching the model if need be."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+    def show(left: int) -> None:
+        if not bar.tasks:  # Only now, so that it does not draw over the download's own bar.
+            bar.add_task("Building vectors", total=left)
+            bar.start()
+        task = bar.tasks[0]
+        bar.update(task.id, completed=(task.total or 0) - left)
+
+    try:
+        done = common.run(embedding.reindex, show)
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+    if as_json:
+        common.print_json(done._asdict())
+    else:
+        counts = texts.counted(done.notes, "note"), texts.counted(done.embedded, "vector")
+        common.say(f"{counts[0]} indexed, {counts[1]} built. {done.recall}")

@@ -1,14 +1,21 @@
 """Recall for a task or a failure, and the near-duplicates of a note."""
 
+import sys
+from contextlib import suppress
+
 from memory_mcp.deliver.reports import Recalled
 from memory_mcp.errors import Refused
 from memory_mcp.notes.note import Note
-from memory_mcp.operations import addressing, fields, reading
+from memory_mcp.operations import addressing, embedding, fields, reading
 from memory_mcp.operations.fields import Listed
 from memory_mcp.operations.workspace import Workspace
-from memory_mcp.search import hits, words
+from memory_mcp.search import duplicates, hits, passages, word_scores
 from memory_mcp.search import recall as ranking
-from memory_mcp.store import shelves
+from memory_mcp.search.recall import Scored
+from memory_mcp.search.word_scores import Pool
+from memory_mcp.store import activity, shelves
+
+_NAMED = 3  # Near-duplicates in one reply.
 
 
 def recall(
@@ -26,22 +33,69 @@ def recall(
     query = fields.bounded("query", query).strip()
     if not query and not error:
         raise Refused("Give a query: the task in a sentence, or the command that failed.")
+    limit = fields.page_size(limit)
     among = ws.current(fields.choice("scope", scope, shelves.SCOPES), all_projects)
-    if error:
-        return Recalled(ranking.for_failure(ws.index, ws.place, query, error, fields.page_size(limit)))
     where = "live AND " + ("kind IN ('lesson', 'instinct')" if lessons_only else "status != 'done'")
-    return Recalled(ranking.by_words(ws.index, ws.place, among, query, where, fields.page_size(limit)))
+    notes = word_scores.pool(ws.index, among, where)
+    remarks: tuple[str, ...] = ()
+    if error:
+        scored = ranking.by_failure(notes, query, error, limit)
+    else:
+        scored, remarks = _for_task(ws, notes, query, limit)
+    found = ranking.ranked(ws.index, ws.place, scored, weak)[:limit]
+    if found:
+        activity.record(
+            ws.home, "recalled", ws.caller.source, ws.place.name, (hit.note for hit in found[:10])
+        )
+    return Recalled(found, remarks)
+
+
+def _for_task(ws: Workspace, notes: Pool, query: str, limit: int) -> tuple[list[Scored], tuple[str, ...]]:
+    remarks: tuple[str, ...] = ()
+    try:
+        if notes.size and (cache := embedding.vectors(ws)):
+            from memory_mcp.search import meaning
+
+            scored, waiting = meaning.search(cache, notes, query, limit)
+            return scored, (embedding.building(waiting),) * bool(waiting)
+    except Refused as error:
+        remarks = (embedding.unusable(error),)
+    return ranking.by_words(notes, query, limit), remarks
 
 
 def similar(ws: Workspace, note: Note) -> list[Note]:
-    """Other notes that say much the same. It trusts the index, as a write must."""
-    own = set(words.terms(f"{note.title} {note.description} {note.body[:500]}"))
-    found = []
-    for hit in ranking.by_words(ws.index, ws.place, ws.place.visible(), note.title, "live", 4):
-        other = set(words.terms(f"{hit.note.title} {hit.note.description} {hit.note.body[:500]}"))
-        if not addressing.same(hit.note, note) and len(own & other) > len(own | other) / 2:
-            found.append(hit.note)
-    return found
+    """Other notes that say much the same, the closest first. It trusts the index, as a write must."""
+    among = ws.place.visible()
+    others = [
+        each for each in duplicates.sharing_words(ws.index, among, note) if not addressing.same(each, note)
+    ]
+    cosines = _cosines(ws, note, others) if ws.settings.semantic else {}
+    others += duplicates.with_passages(ws.index, among, cosines)
+    scores = {
+        (each.shelf, each.id): (duplicates.likeness(note, each, cosines.get(passages.digest(each))), each)
+        for each in others
+        if not addressing.same(each, note)
+    }
+    return [each for score, each in sorted(scores.values(), key=lambda pair: -pair[0]) if score >= 1][:_NAMED]
+
+
+def _cosines(ws: Workspace, note: Note, others: list[Note]) -> dict[int, float]:
+    """The texts that the model finds close. A write waits for no other work, and seldom loads the model."""
+    doubtful = [each for each in others if duplicates.overlap(note, each) >= duplicates.WORTH_A_LOOK][:3]
+    if not doubtful and "memory_mcp.search.meaning" not in sys.modules:
+        return {}
+    from memory_mcp.search import meaning
+
+    with suppress(Refused):
+        cache = meaning.loaded(ws.home, ws.settings.semantic_model)
+        if not cache and doubtful and not meaning.loading():
+            cache = embedding.vectors(ws)
+        if cache and cache.model.knows_script(passages.passage(note)):
+            cache.add(
+                {passages.digest(each): passages.passage(each) for each in (note, *doubtful)}, wait=0.02
+            )
+            return cache.alike(passages.digest(note), duplicates.LEAST_COSINE)
+    return {}
 
 
 def lookup(

@@ -8,6 +8,8 @@ however large the output is. Standard library only: hooks run this after every f
 import re
 from typing import NamedTuple
 
+from memory_mcp.search.words import has_unspaced, split, word_set
+
 # Compilers put the cause first and interpreters put it last, so both ends are read.
 _END_CHARS = 12_000
 _LINE_CHARS = 400
@@ -43,20 +45,20 @@ _VARIABLE = re.compile(
 )
 _FILE = re.compile(r"(?<![\w.-])[\w-]*\.[a-z]{1,9}\b(?![./\\(][\w.])")
 _STATUS = re.compile(r"(?i)\b(error|status|code|http)\W{1,3}([45]\d\d)\b")
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_]+(?:[_-][^\W_]+)*")
+_WORD = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*")
 _CODE = re.compile(r"[A-Z]{1,5}\d{3,5}|E[A-Z_]{4,}|[A-Z]\w*(?:Error|Exception)|http\d{3}")
 _NOT_CODES = frozenset({"ERROR", "ERRORS", "EXCEPTION", "EXISTS"})
 
-_FILLER = frozenset(
+_FILLER = word_set(
     """a an and are as at be been by can did do does for from had has have i if in into is it its of on or s
-    so t that the their there this to was were when which while will with you your""".split()  # noqa: SIM905
+    so t that the their there this to was were when which while will with you your"""
 )
 # Words that any program may print about any failure.
-_STOCK = frozenset(
+_STOCK = word_set(
     """abort aborted aborting bash build cannot code command compilation could denied directory err errno
     error errors exception exists exit exited expected fail failed failure failures fatal file files following
     found invalid line no non-zero not occurred passed permission please process returned run see sh status
-    such terminated test tests try unable unexpected unknown use zsh""".split()  # noqa: SIM905
+    such terminated test tests try unable unexpected unknown use zsh"""
 )
 
 
@@ -128,6 +130,10 @@ def diagnose(output: str) -> Diagnosis:
 
 
 def _words(text: str) -> tuple[str, ...]:
+    if has_unspaced(text):
+        text = _WORD.sub(
+            lambda found: " ".join(split(found[0])) if has_unspaced(found[0]) else found[0], text
+        )
     return tuple(word.lower() for word in _WORD.findall(text) if not _is_id(word))
 
 

@@ -12,6 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from memory_mcp.search.diagnostics import Diagnosis, Line, diagnose, read_line, weight
+from memory_mcp.search.words import stem, word_set
 
 MATCH = 0.5
 """The score from which a note is offered for a failure."""
@@ -34,20 +35,8 @@ _MISSING = re.compile(r"\b(?:no|not|missing|undefined|unknown|keyerror)\b")
 _MARKED = re.compile(r'"[^"\n]{4,200}"|“[^”\n]{4,200}”|`[^`\n]{4,200}`')
 _EVERYDAY_CODES = frozenset(
     f"{kind}error"
-    for kind in (
-        "type",
-        "value",
-        "key",
-        "name",
-        "index",
-        "syntax",
-        "runtime",
-        "assertion",
-        "attribute",
-        "import",
-        "os",
-        "reference",
-        "range",
+    for kind in word_set(
+        "assertion attribute import index key name os range reference runtime syntax type value"
     )
 )
 _LAUNCHERS = frozenset({"sudo", "env", "time", "npx", "uv", "uvx", "poetry", "bundle", "run", "exec", "cd"})
@@ -75,6 +64,14 @@ def signature(error: str) -> str:
     """A short key that is equal for two outputs of the same failure, and empty if there is no message."""
     causes = sorted({" ".join(line.words) for line in diagnose(error).causes})
     return f"{zlib.crc32(chr(10).join(causes).encode('utf-8', 'replace')):08x}" if causes else ""
+
+
+def searched(failure: Failure) -> str:
+    """The words by which to look for notes that may match, the most telling first."""
+    causes = [word for line in failure.diagnosis.causes for word in (*line.words, *line.files)]
+    rest = [word for line in failure.diagnosis.lines for word in line.words]
+    said = sorted(dict.fromkeys(causes), key=lambda word: -weight(word))
+    return " ".join((*failure.command[:3], *said, *rest))
 
 
 def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
@@ -219,8 +216,4 @@ def _shared_words(failure: Failure, told: Line) -> float:
 
 def _vocabulary(*groups: Collection[str]) -> dict[str, float]:
     parts = (part for words in groups for word in words for part in re.split(r"[-_.]", word) if part)
-    return {_stem(part): weight(part) for part in parts}
-
-
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=...)(?:ing|ed|es|s|e)$", "", word) if word.isalpha() else word
+    return {stem(part): weight(part) for part in parts}

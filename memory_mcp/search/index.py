@@ -15,7 +15,7 @@ from memory_mcp.store.shelves import Shelf
 
 # Raise this whenever the tables, or what a file is read as, change. Each version has its own file, so two
 # releases that share a store do not rebuild each other's index.
-VERSION = 1
+VERSION = 2
 
 _SCHEMA = """
 CREATE TABLE folders(shelf, folder, mtime, digest, PRIMARY KEY(shelf, folder)) WITHOUT ROWID;
@@ -23,10 +23,11 @@ CREATE TABLE files(shelf, folder, file, stamp, problem, PRIMARY KEY(shelf, folde
 CREATE INDEX broken ON files(shelf) WHERE problem != '';
 CREATE TABLE notes(
     key INTEGER PRIMARY KEY AUTOINCREMENT,
-    shelf, file, line, id, kind, status, live, modified, sameness, cites);
+    shelf, file, line, id, kind, status, live, modified, sameness, cites, passage, chars);
 CREATE INDEX notes_by_file ON notes(shelf, file);
 CREATE INDEX notes_by_kind ON notes(kind, shelf, status);
 CREATE INDEX notes_by_sameness ON notes(sameness);
+CREATE INDEX notes_by_passage ON notes(passage);
 CREATE TABLE contents(key INTEGER PRIMARY KEY, note);
 CREATE TABLE haystacks(key INTEGER PRIMARY KEY, text);
 CREATE TABLE tags(key, tag, PRIMARY KEY(key, tag)) WITHOUT ROWID;
@@ -36,6 +37,7 @@ CREATE TABLE links(key, name, PRIMARY KEY(key, name)) WITHOUT ROWID;
 CREATE INDEX links_by_name ON links(name);
 CREATE TABLE triggers(key INTEGER PRIMARY KEY, shelf, id, before, paths);
 CREATE VIRTUAL TABLE words USING fts5(title, description, tags, body, tokenize='porter unicode61');
+CREATE VIRTUAL TABLE cures USING fts5(failure, tokenize='porter unicode61');
 """
 BY_KEY = ("contents", "haystacks", "tags", "names", "links", "triggers", "notes")
 

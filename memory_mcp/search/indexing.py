@@ -13,7 +13,7 @@ from memory_mcp.errors import Refused
 from memory_mcp.notes import encoding, markdown, names
 from memory_mcp.notes.note import Note
 from memory_mcp.search import index as tables
-from memory_mcp.search import words
+from memory_mcp.search import passages, words
 from memory_mcp.search.index import Index
 from memory_mcp.store import files
 from memory_mcp.store.shelves import Shelf
@@ -183,7 +183,8 @@ def _update_file(db: sqlite3.Connection, shelf: Shelf, file: str) -> None:
     for (key,) in db.execute(
         "SELECT key FROM notes WHERE shelf = ? AND file = ?", (shelf.key, file)
     ).fetchall():
-        db.execute("DELETE FROM words WHERE rowid = ?", (key,))
+        for table in ("words", "cures"):
+            db.execute(f"DELETE FROM {table} WHERE rowid = ?", (key,))
         for table in tables.BY_KEY:
             db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
     if info:
@@ -242,9 +243,11 @@ def sameness(note: Note) -> str:
 
 def _insert(db: sqlite3.Connection, note: Note) -> None:
     row = (note.shelf, note.file, note.line, note.id, note.kind, note.status, note.live, note.modified)
+    # Past this length a note's words count for so little that they add no accidental matches.
+    chars = min(len(note.title) + len(note.description) + len(note.body), 2000)
     key = db.execute(
-        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (*row, sameness(note), bool(note.cites)),
+        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (*row, sameness(note), bool(note.cites), passages.digest(note), chars),
     ).lastrowid
     fields = {k: v for k, v in note._replace(path="")._asdict().items() if v != Note._field_defaults.get(k)}
     db.execute("INSERT INTO contents VALUES (?, ?)", (key, json.dumps(fields, ensure_ascii=False)))
@@ -257,6 +260,9 @@ def _insert(db: sqlite3.Connection, note: Note) -> None:
         "INSERT INTO words(rowid, title, description, tags, body) VALUES (?, ?, ?, ?, ?)",
         (key, *map(words.indexed, texts)),
     )
+    if note.command or note.error:
+        failure = words.indexed(f"{note.command}\n{note.error}")
+        db.execute("INSERT INTO cures(rowid, failure) VALUES (?, ?)", (key, failure))
     db.executemany("INSERT INTO tags VALUES (?, ?)", ((key, tag) for tag in set(note.tags)))
     db.executemany("INSERT INTO names VALUES (?, ?, ?)", ((key, *each) for each in names_of(note).items()))
     linked = {markdown.link_name(target) for target in markdown.links(f"{note.description}\n{note.body}")}

@@ -1,49 +1,67 @@
 """Text as the words that are indexed and searched for."""
 
 import re
+import unicodedata
 
-_CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_WORD = re.compile(rf"([{_CJK}]+)|([^\W_{_CJK}]+)(\+\+|#(?!\w))?")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_COMMON = frozenset(
-    [
-        "a",
-        "an",
-        "and",
-        "are",
-        "as",
-        "at",
-        "be",
-        "by",
-        "do",
-        "for",
-        "from",
-        "how",
-        "i",
-        "in",
-        "is",
-        "it",
-        "my",
-        "of",
-        "on",
-        "or",
-        "the",
-        "to",
-        "what",
-        "with",
-    ]
+# Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean.
+_UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+# Patterns with wide ranges take milliseconds to compile, which a hook pays only if its text needs them.
+_WORD = rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)(\+\+|#(?!\w))?"
+_SPACED_WORD = r"()([^\W_]+)(\+\+|#(?!\w))?"
+_HUMP = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
+_SUFFIXES = {"++": "pp", "#": "sharp", "": ""}
+_MAX_TERMS = 48
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def stem(word: str) -> str:
+    """A rough stem, for comparing two texts. The index has a better stemmer of its own."""
+    if word.isalpha() and not word.endswith("ss"):
+        for suffix in ("ing", "ed", "es", "s", "e"):
+            if word.endswith(suffix) and len(word) - len(suffix) > 2:
+                return word[: -len(suffix)]
+    return word
+
+
+_GRAMMAR = word_set(
+    """a about after again all also am an and any are as at be because been before being both but by can could
+    did do does doing don down each for from get had has have having he her here hers him his how i if in into
+    is it its just let ll me more most my no nor not of off on once only or other our out over own re s same
+    she should so some such t than that the their them then there these they this those through to too under
+    until up us ve very was we were what when where which while who whom why will with would you your"""
 )
+# A small store cannot show that these are common.
+_EVERYDAY = frozenset(
+    map(
+        stem,
+        word_set(
+            """add allow already always another app bad big call change check code come create data different
+            easy error every fail file find first fix give go good help instead keep know large last like line
+            list long look make many much need never new next now old one open part please problem project put
+            read really remove return right run see set several show single small something start still stop
+            take tell test thing think time try two type update use user value want way without work write"""
+        ),
+    )
+)
+
+
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and any(c >= "\u0e01" and c.isalpha() and not c.islower() for c in set(text))
 
 
 def split(text: str) -> list[str]:
     """Identifiers whole and in parts; unspaced scripts as overlapping pairs, so short words are found."""
     words = []
-    for unspaced, word, suffix in _WORD.findall(text):
+    text = unicodedata.normalize("NFKC", text)
+    for unspaced, word, suffix in re.findall(_WORD if has_unspaced(text) else _SPACED_WORD, text):
         if unspaced:
             words += [unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1))]
             continue
-        words.append(word.lower() + {"++": "pp", "#": "sharp", "": ""}[suffix])
-        if word.isascii() and not word.islower() and len(parts := _HUMP.findall(word)) > 1:
+        words.append(word.lower() + _SUFFIXES[suffix])
+        if word.isascii() and not word.islower() and len(parts := re.findall(_HUMP, word)) > 1:
             words += map(str.lower, parts)
     return words
 
@@ -53,5 +71,20 @@ def indexed(text: str) -> str:
 
 
 def terms(query: str) -> list[str]:
-    words = list(dict.fromkeys(split(query)))
-    return ([word for word in words if word not in _COMMON] or words)[:64]
+    """The words of a query that carry its meaning, each once."""
+    words = split(query)
+    first: dict[str, str] = {}
+    for word in [word for word in words if word not in _GRAMMAR] or words:
+        first.setdefault(stem(word), word)
+    return list(first.values())[:_MAX_TERMS]
+
+
+def worth(term: str) -> float:
+    """What a term is worth before the store says how rare it is."""
+    return 0.2 if term in _GRAMMAR else 0.7 if stem(term) in _EVERYDAY else 1.0
+
+
+def phrase(term: str) -> str:
+    """A term in FTS5's query syntax, where it can never be an operator."""
+    # One character of an unspaced script is indexed only as the start of a pair.
+    return f'"{term}"' + "*" * (len(term) == 1 and has_unspaced(term))

@@ -18,6 +18,7 @@ from memory_mcp.errors import Refused, unknown
 from memory_mcp.notes import encoding
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.server import diet, tools
+from memory_mcp.server.background import Background
 from memory_mcp.server.tool import Tool
 from memory_mcp.store import faults, settings
 
@@ -33,6 +34,7 @@ _INSTRUCTIONS = (
 class Handlers:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
+        self.background = Background(caller)
         self._mode = settings.Settings().mode
         with suppress(Refused, OSError):  # Each call then says what is wrong with the settings.
             self._mode = settings.load(caller.home).mode
@@ -52,6 +54,7 @@ class Handlers:
             )
 
         text, failed = await anyio.to_thread.run_sync(self._answer, call)
+        self.background.wake()
         text = texts.clipped(encoding.well_formed(text), limits.RESULT_BYTES, "… (cut; ask for less)")
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
@@ -117,9 +120,11 @@ async def _run() -> None:
         on_list_prompts=handlers.list_prompts,
         on_get_prompt=handlers.get_prompt,
     )
-    async with stdio_server() as (reading, writing):
+    async with stdio_server() as (reading, writing), anyio.create_task_group() as group:
         sys.stdout = sys.stderr  # A buffered print would otherwise reach the client at exit.
+        group.start_soon(handlers.background.run)
         await server.run(reading, writing, server.create_initialization_options())
+        group.cancel_scope.cancel()
 
 
 def serve() -> None:

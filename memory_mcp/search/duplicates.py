@@ -1,0 +1,57 @@
+"""Finds the notes that say much the same as a given one, in a time that barely grows with the store."""
+
+from collections.abc import Mapping, Sequence
+
+from memory_mcp.notes.note import Note
+from memory_mcp.search import passages, words
+from memory_mcp.search.index import Index, keys_of, marks
+from memory_mcp.search.word_scores import BM25
+from memory_mcp.store.shelves import Shelf
+
+WORTH_A_LOOK = 0.2  # From this overlap on, loading the model may change the answer.
+LEAST_COSINE = 0.6
+
+_OVERLAP = 0.6
+_BLEND = 0.66
+_RARE = 100  # Counting a term's notes stops here.
+_MOST = 8
+
+
+def terms(note: Note) -> list[str]:
+    return words.terms(passages.passage(note._replace(tags=())))
+
+
+def overlap(one: Note, other: Note) -> float:
+    """The share of their words that two notes have in common, from 0 to 1."""
+    mine, theirs = ({words.stem(t): words.worth(t) for t in terms(note)} for note in (one, other))
+    shared = sum(worth for stem, worth in mine.items() if stem in theirs)
+    return 2 * shared / (sum(mine.values()) + sum(theirs.values())) if shared else 0.0
+
+
+def sharing_words(index: Index, among: Sequence[Shelf], note: Note) -> list[Note]:
+    """The notes that hold its rare words; or, if they are all common, the newest that hold most of them."""
+    counting = f"SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT {_RARE})"
+    counts = {p: index.db.execute(counting, (p,)).fetchone()[0] for p in map(words.phrase, terms(note)[:24])}
+    rare = sorted((phrase for phrase, count in counts.items() if count < _RARE), key=counts.__getitem__)
+    common = [phrase for phrase, count in counts.items() if count == _RARE]
+    sql = f"""SELECT key FROM words CROSS JOIN notes ON key = words.rowid
+        WHERE words MATCH ? AND live AND +shelf IN {marks(among)} ORDER BY {{}} LIMIT {_MOST}"""
+    keys = []
+    for match, order in ((" OR ".join(rare), BM25), (" AND ".join(common[:6]), "words.rowid DESC")):
+        if match:
+            keys += [key for (key,) in index.db.execute(sql.format(order), (match, *keys_of(among)))]
+    return list(index.load(keys).values())
+
+
+def with_passages(index: Index, among: Sequence[Shelf], cosines: Mapping[int, float]) -> list[Note]:
+    closest = sorted(cosines, key=lambda digest: -cosines[digest])[:100]
+    found = index.select(among, f"passage IN {marks(closest)} AND live", *closest, then="LIMIT 100")
+    return sorted(found, key=lambda note: -cosines.get(passages.digest(note), 0))[:_MOST]
+
+
+def likeness(one: Note, other: Note, cosine: float | None) -> float:
+    """1 or more for near-duplicates. `cosine` is None unless the model finds them close."""
+    shared = overlap(one, other)
+    same_title = one.title.casefold() == other.title.casefold()
+    blend = 0.0 if cosine is None else 0.85 * cosine + 0.15 * shared
+    return max(shared / _OVERLAP, blend / _BLEND, float(same_title))

@@ -1,0 +1,82 @@
+"""Finds the embedding model's files. Only `fetch` uses the network."""
+
+import os
+import re
+import sys
+from typing import NamedTuple
+
+from memory_mcp.errors import Refused, quoted
+
+DEFAULT = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"
+
+_TOKENIZER = "tokenizer.json"
+_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w.-]+))?")
+
+
+class ModelFiles(NamedTuple):
+    graph: str
+    tokenizer: str
+
+
+def label(choice: str) -> str:
+    """What to call the model that the `semantic_model` setting chooses."""
+    return choice or DEFAULT.partition("@")[0]
+
+
+def find(choice: str) -> ModelFiles | None:
+    """The model's files, or None if they have yet to be fetched."""
+    folder = os.path.expanduser(choice)
+    if os.path.isabs(folder):
+        return _in_folder(folder)
+    name, revision = _on_hub(choice)
+    from huggingface_hub import try_to_load_from_cache
+
+    paths = [try_to_load_from_cache(name, file, revision=revision) for file in (_TOKENIZER, *_GRAPHS)]
+    graph = next((path for path in paths[1:] if isinstance(path, str)), None)
+    return ModelFiles(graph, paths[0]) if graph and isinstance(paths[0], str) else None
+
+
+def fetch(choice: str, progress: bool = False) -> ModelFiles:
+    """The model's files, downloaded into the Hugging Face cache unless they are there."""
+    if found := find(choice):
+        return found
+    name, revision = _on_hub(choice)
+    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    if not (progress and sys.stderr.isatty()):
+        disable_progress_bars()
+    try:
+        tokenizer = hf_hub_download(name, _TOKENIZER, revision=revision)
+        for graph in _GRAPHS:
+            try:
+                return ModelFiles(hf_hub_download(name, graph, revision=revision), tokenizer)
+            except errors.RemoteEntryNotFoundError:
+                continue
+    except Exception as error:
+        raise Refused(
+            f"{name} could not be fetched ({type(error).__name__}); check the network and run "
+            "`memory-mcp reindex`, or set semantic_model to a folder."
+        ) from error
+    raise Refused(f"{name} has no ONNX file; set semantic_model to a model that has onnx/model.onnx.")
+
+
+def _on_hub(choice: str) -> tuple[str, str | None]:
+    # A relative folder would let whichever repository the agent is in supply the model.
+    named = _HUB_NAME.fullmatch(choice or DEFAULT)
+    if not named:
+        raise Refused(
+            f"semantic_model is {quoted(choice)}; set it to OWNER/NAME[@REVISION] or a folder's full path."
+        )
+    return named[1], named[2]
+
+
+def _in_folder(folder: str) -> ModelFiles:
+    tokenizer = os.path.join(folder, _TOKENIZER)
+    graph = next(filter(os.path.isfile, (os.path.join(folder, name) for name in _GRAPHS)), None)
+    if not graph or not os.path.isfile(tokenizer):
+        raise Refused(
+            f"{folder} holds no model; put model.onnx and tokenizer.json there, or change semantic_model."
+        )
+    return ModelFiles(graph, tokenizer)

@@ -1,0 +1,101 @@
+"""Scores notes by the words that they share with a query, on a scale that holds in a store of any size.
+
+FTS5's own BM25 will not do: it counts notes that the caller cannot see, and gives no weight to a word that
+half the notes hold, which in a store of two is every word. So FTS5 finds candidates and says how strongly
+each holds each term, and the weights are worked out here. Standard library only, for hooks.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from memory_mcp.search import words
+from memory_mcp.search.index import Index, keys_of, marks
+from memory_mcp.store.shelves import Shelf
+
+BM25 = "bm25(words, 4, 2, 2, 1)"  # Title, description, tags, body.
+
+_K1 = 1.2  # Fixed in FTS5.
+_IMAGINED_NOTES = 30  # Added to every store, so that a word is not common for being in the only note.
+_PLENTY = 1500  # Once rarer terms match this many notes, commoner ones bring no further candidates.
+
+
+class Pool(NamedTuple):
+    """The notes that may be returned."""
+
+    source: Index
+    where: str  # An SQL condition on the `notes` table.
+    values: tuple[str, ...]
+    size: int
+    chars: int
+
+
+class WordScore(NamedTuple):
+    value: float = 0.0
+    terms: tuple[str, ...] = ()  # Those that the note holds.
+    complete: bool = False  # It holds them all.
+
+
+def pool(index: Index, among: Sequence[Shelf], where: str) -> Pool:
+    where, values = f"{where} AND +shelf IN {marks(among)}", tuple(keys_of(among))
+    size, chars = index.db.execute(
+        f"SELECT count(*), total(chars) FROM notes WHERE {where}", values
+    ).fetchone()
+    return Pool(index, where, values, size, int(chars))
+
+
+def best_matches(notes: Pool, terms: Iterable[str], most: int, table: str = "words") -> list[int]:
+    """The keys of the notes that FTS5 ranks first for any of these terms."""
+    match = " OR ".join(map(words.phrase, terms))
+    sql = f"""SELECT key FROM {table} CROSS JOIN notes ON key = {table}.rowid WHERE {table} MATCH ?
+        AND {notes.where} ORDER BY {BM25 if table == "words" else "rank"} LIMIT ?"""
+    return [key for (key,) in notes.source.db.execute(sql, (match, *notes.values, most))] if match else []
+
+
+class Query:
+    """A query's terms, each weighed by how rare it is in the pool: 1 for the rarest."""
+
+    def __init__(self, notes: Pool, terms: Sequence[str]) -> None:
+        self._pool = notes
+        self._db = notes.source.db
+        sql = f"""SELECT count(*), total({notes.where}) FROM words CROSS JOIN notes ON key = words.rowid
+            WHERE words MATCH ?"""
+        counts = {t: self._db.execute(sql, (*notes.values, words.phrase(t))).fetchone() for t in terms}
+        self._anywhere: dict[str, int] = {term: count[0] for term, count in counts.items()}
+        self._seen: dict[str, float] = {term: count[1] for term, count in counts.items() if count[1]}
+        size = notes.size + _IMAGINED_NOTES
+        self.weights = {
+            term: words.worth(term) * math.log(size / (self._seen.get(term, 1) + 0.5), size / 1.5)
+            for term in terms
+        }
+        self.mass = sum(self.weights.values())
+
+    def candidates(self, most: int) -> list[int]:
+        chosen, matched = [], 0.0
+        for term in sorted(self._seen, key=self._seen.__getitem__):
+            matched += self._seen[term]
+            chosen.append(term)
+            if matched > _PLENTY and self._seen[chosen[0]] < _PLENTY / 4:
+                del chosen[-1]
+                break
+        return best_matches(self._pool, chosen, most)
+
+    def scores(self, keys: Collection[int]) -> dict[int, WordScore]:
+        """Each term's weight times its strength in the note, summed, over the root of the query's weight."""
+        indexed = self._db.execute("SELECT count(*) FROM notes").fetchone()[0]
+        # The plus keeps this one scan: FTS5 would count the term's notes again for each rowid it was given.
+        sql = (
+            f"SELECT rowid, {BM25} FROM words WHERE words MATCH ? AND +rowid IN ({','.join(map(str, keys))})"
+        )
+        held: dict[int, dict[str, float]] = {}
+        for term in self._seen:
+            count = min(self._anywhere[term], indexed)
+            ceiling = (_K1 + 1) * max(math.log((indexed - count + 0.5) / (count + 0.5)), 1e-6)
+            for key, score in self._db.execute(sql, (words.phrase(term),)):
+                held.setdefault(key, {})[term] = self.weights[term] * min(1.0, -score / ceiling)
+        return {
+            key: WordScore(
+                sum(own.values()) / math.sqrt(self.mass), tuple(own), len(own) == len(self.weights)
+            )
+            for key, own in held.items()
+        }
