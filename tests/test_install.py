@@ -346,6 +346,16 @@ def test_a_read_only_config_is_refused_but_can_be_previewed(cli, user_home):
     assert tree(user_home) == before
 
 
+@posix
+def test_a_disk_that_fills_up_halfway_leaves_the_host_as_it_was(repo, user_home, lived_in):
+    line = ["sh", "-c", 'ulimit -f 6; exec "$@"', "sh", *PROGRAM, "install", "opencode"]
+    done = subprocess.run(
+        line, capture_output=True, text=True, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    )
+    assert done.returncode == 1 and "too large" in done.stderr
+    assert tree(user_home) == lived_in
+
+
 def test_the_nudge_never_hides_the_instruction_file_that_a_host_was_reading(cli, user_home):
     put(user_home / ".claude/CLAUDE.md", "Be brief.\n")
     put(user_home / ".gemini/settings.json", '{"context": {"fileName": ["AGENTS.md"]}}')

@@ -46,7 +46,7 @@ def respond(payload: Json, handle: Handle) -> Json:
     response = table(payload.get("tool_response"))
     if name is None or response.get("backgroundTaskId"):  # A command in the background has not ended.
         return {}
-    event = payloads.event(name, "claude-code", payload)
+    event = payloads.event(name, "claude-code", payload, payloads.ROOM)
     if name in ("before", "after"):
         event = _action(event, payload)
     if name == "after" and event.command:
@@ -118,7 +118,7 @@ def _typed(content: object, origin: object) -> list[Message]:
     for part in texts(content):
         part = payloads.without(part, "<system-reminder>", "</system-reminder>").strip()
         if part.startswith("<command-"):
-            part = " ".join(re.findall(r"<command-(?:name|args)>([^<]*)", part))
+            part = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)(?:</command-|\Z)", part))
         if not part.startswith(NOT_TYPED):
             parts.append(part)
     return payloads.message("user", parts)

@@ -50,7 +50,7 @@ def respond(payload: Json, handle: Handle) -> Json:
     name = payloads.EVENTS.get(text(payload.get("hook_event_name")))
     if name is None:
         return {}
-    event = payloads.event(name, "codex", payload)
+    event = payloads.event(name, "codex", payload, payloads.ROOM)
     transcript = text(payload.get("transcript_path"))
     if name in ("before", "after"):
         event = _action(event, payload)
@@ -72,7 +72,7 @@ def respond(payload: Json, handle: Handle) -> Json:
             "hookEventName": "PreToolUse",
             "permissionDecision": "deny",
             "permissionDecisionReason": reason,
-            "additionalContext": payloads.clip(f"{reason}\n{RERUN}"),
+            "additionalContext": f"{reason}\n{RERUN}",
         }
     return result
 

@@ -111,8 +111,8 @@ class Draft:
             for path, old, new in self.changes():
                 if _read(path) != old:
                     raise Refused(f"{path} changed in the meantime; close the agent and try again.")
-                self._store(path, new)
                 done.append((path, old))
+                self._store(path, new)
             then()
         except BaseException:
             for path, old in reversed(done):

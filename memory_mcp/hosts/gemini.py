@@ -15,7 +15,7 @@ from memory_mcp.errors import Refused
 from memory_mcp.hosts import Handle, Json, payloads, transcripts
 from memory_mcp.hosts.payloads import table, text, texts
 from memory_mcp.operations.events import Event, Message, Reply
-from memory_mcp.store import faults, files
+from memory_mcp.store import faults, files, settings
 from memory_mcp.store import home as homes
 
 if TYPE_CHECKING:
@@ -99,7 +99,8 @@ def _open(event: Event, transcript: str, handle: Handle) -> Reply:
     elif _compacted(transcript, since):
         opening = handle(event._replace(name="compacted", prompt=""))
     reply = handle(event._replace(prompt=_typed(event.prompt))) if event.name == "prompt" else Reply()
-    _mark(event.session, transcripts.size(transcript))
+    if settings.load(homes.locate()).mode != "diet":
+        _mark(event.session, transcripts.size(transcript))
     context = "\n\n".join(filter(None, (opening.context, reply.context)))
     return Reply(block=opening.block, context=context, notices=opening.notices + reply.notices)
 

@@ -6,7 +6,7 @@ import re
 from memory_mcp.hosts import Json
 from memory_mcp.operations.events import Event, Message, Reply
 
-MAX_CONTEXT = 10_000  # Bytes. Past this, Claude Code and Codex show the model only a part.
+ROOM = 9_800  # Bytes. Past 10,000, Claude Code and Codex show the model only a part of a text.
 INTERRUPT = 130  # A shell's exit code after Ctrl+C.
 
 # Claude Code's names, which Codex adopted.
@@ -61,7 +61,7 @@ def patch_paths(patch: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path.strip() for path in found))
 
 
-def event(name: str, host: str, payload: Json) -> Event:
+def event(name: str, host: str, payload: Json, room: int = 0) -> Event:
     """An event with the fields that all three command-hook hosts spell alike."""
     session, agent = text(payload.get("session_id")), text(payload.get("agent_id"))
     return Event(
@@ -73,16 +73,17 @@ def event(name: str, host: str, payload: Json) -> Event:
         prompt=text(payload.get("prompt")) if name == "prompt" else "",
         teaches=bool(session) and not agent,
         model=text(payload.get("model")),
+        room=room,
     )
 
 
 def answer(payload: Json, about: Event, reply: Reply) -> Json:
     """The reply of a command hook. It can stop an action, and has no way to approve one."""
     result: Json = {}
-    context = clip("\n\n".join(part for part in (reply.block, reply.context) if part))
+    context = text("\n\n".join(part for part in (reply.block, reply.context) if part))
     # At the end of a turn, either field would make the agent carry on.
     if reply.stop and about.name == "before":
-        result = {"decision": "block", "reason": clip(reply.stop)}
+        result = {"decision": "block", "reason": text(reply.stop)}
     elif context and about.name not in ("settled", "end"):
         result = {
             "hookSpecificOutput": {"hookEventName": payload["hook_event_name"], "additionalContext": context}
@@ -90,10 +91,6 @@ def answer(payload: Json, about: Event, reply: Reply) -> Json:
     if reply.notices and about.name != "end":
         result["systemMessage"] = text("\n".join(reply.notices))
     return result
-
-
-def clip(context: str) -> str:
-    return context.encode("utf-8", "replace")[:MAX_CONTEXT].decode("utf-8", "ignore")
 
 
 def without(content: str, opening: str, closing: str) -> str:
