@@ -1,6 +1,7 @@
 """The sizes past which input is refused and output is cut."""
 
 NOTE_BYTES = 1_000_000
+FILE_BYTES = 25_000_000  # Anything else in a scope folder, such as an attachment.
 HEADER_BYTES = 64_000
 HEADER_DEPTH = 16
 TITLE_CHARS = 200

@@ -39,11 +39,9 @@ class Change:
             # In the user's own store a note may be a link to a file elsewhere; a folder may not.
             if not files.inside(path if shelf.scope == "team" else os.path.dirname(path), shelf.path):
                 raise Refused(f"{path} leads out of {shelf.path} through a link, which is not followed.")
-            data = files.read_bytes(path)
-            if data and len(data) > limits.NOTE_BYTES:
-                raise Refused(
-                    f"{path} is over the limit of {limits.NOTE_BYTES:,} bytes; split it in an editor."
-                )
+            data = files.read_bytes(path, limits.FILE_BYTES)
+            if data and len(data) > limits.FILE_BYTES:
+                raise Refused(f"{path} is over the limit of {limits.FILE_BYTES:,} bytes; split it.")
             self._edits[shelf.key, file] = Edit(shelf.key, file, data, data)
         return self._edits[shelf.key, file]
 
@@ -76,8 +74,7 @@ class Change:
         edits = self.edits
         if not edits:
             return
-        touched = [shelves.shelf(self.home, key) for key in {edit.shelf for edit in edits}]
-        for shelf in touched:
+        for shelf in _shelves(self.home, edits):
             if reason := shelves.read_only_reason(shelf):
                 raise Refused(reason)
         self.entry = self.entry._replace(number=journal.next_number(self.home), files=len(edits))
@@ -89,9 +86,10 @@ class Change:
             raise
         with suppress(OSError):  # The notes are safe, and the next writer will number the entry.
             journal.finish(self.home, self.entry.number)
-            for shelf in touched:
-                if not os.path.lexists(marker := shelf.at(shelves.FORMAT_FILE)):
-                    files.write_atomic(marker, b"%d\n" % shelves.FORMAT, shelf.scope != "team")
+
+
+def _shelves(home: str, edits: list[Edit]) -> list[Shelf]:
+    return [shelves.shelf(home, key) for key in {edit.shelf for edit in edits}]
 
 
 def _path(home: str, edit: Edit) -> str:
@@ -105,6 +103,11 @@ def _mark(edit: Edit) -> str:
 
 def _apply(home: str, edits: list[Edit]) -> None:
     """Stage everything first, so that a full disk stops the change before any note is touched."""
+    for shelf in _shelves(home, edits):
+        if not os.path.lexists(marker := shelf.at(shelves.FORMAT_FILE)):
+            files.replace(
+                files.stage(marker, b"%d\n" % shelves.FORMAT, "format", shelf.scope != "team"), marker
+            )
     paths = [_path(home, edit) for edit in edits]
     staged = [
         (files.stage(path, edit.after, _mark(edit), private=not os.path.isabs(edit.shelf)), path)
@@ -122,9 +125,11 @@ def _apply(home: str, edits: list[Edit]) -> None:
 
 def _outstanding(home: str, edits: list[Edit]) -> list[Edit]:
     """The edits whose files are still as they were. One changed by hand since is left alone."""
+    for shelf in _shelves(home, edits):
+        files.remove(files.staged_name(shelf.at(shelves.FORMAT_FILE), "format"))
     for edit in edits:
         files.remove(files.staged_name(_path(home, edit), _mark(edit)))
-    return [edit for edit in edits if files.read_bytes(_path(home, edit)) == edit.before]
+    return [edit for edit in edits if files.read_bytes(_path(home, edit), limits.FILE_BYTES) == edit.before]
 
 
 def _roll_back(home: str, edits: list[Edit]) -> None:
