@@ -9,7 +9,7 @@ import typer
 
 from memory_mcp import hosts
 from memory_mcp.cli import common
-from memory_mcp.errors import Refused
+from memory_mcp.errors import Refused, unknown
 from memory_mcp.operations import overview
 from memory_mcp.store import home as homes
 from memory_mcp.store import installs, lock, secrets, settings
@@ -32,7 +32,7 @@ Turn on auto mode?"""
 def install(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[HOST]...", help=f"{CHOICES}, or {OTHER} for a snippet. Default: all found."),
+        typer.Argument(metavar="HOST", help=f"{CHOICES}, or {OTHER} for a snippet. Default: all found."),
     ] = None,
     preview: Annotated[bool, typer.Option("--print", help="Show the changes and write nothing.")] = False,
     mode: Annotated[str | None, typer.Option("--mode", help="Set the mode: diet, curated or auto.")] = None,
@@ -46,6 +46,9 @@ def install(
     mode = None if mode is None else settings.parse("mode", mode)
     present = settings.load(home).mode
     asked = list(dict.fromkeys(names or installer.detected(home)))
+    for host in asked:
+        if host not in (*hosts.NAMES, OTHER):
+            raise Refused(f"{unknown('host', host, hosts.NAMES)} For any other client, use `install {OTHER}`.")
     places = [installer.target(home, host, name) for host in asked if host != OTHER]
     outcomes = [installer.install(home, place, mode or present, write=False) for place in places]
     if not asked:
@@ -75,7 +78,7 @@ def install(
 @app.command(rich_help_panel="Agents")
 def uninstall(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[HOST]...", help=f"{CHOICES}. Default: all.")
+        list[str] | None, typer.Argument(metavar="HOST", help=f"{CHOICES}. Default: all.")
     ] = None,
 ) -> None:
     """Remove what install added. Your notes stay."""
