@@ -391,7 +391,7 @@ def test_auto_mode_needs_a_yes_to_a_question_that_names_the_cost(cli, store):
         b"y\n", "install", "pi", "--yes"
     )
     assert not (store / "config.toml").exists()
-    assert "calls a day" in on_a_terminal(b"y\n", "install", "pi")
+    assert "at most 40 calls a day" in on_a_terminal(b"y\n", "install", "pi")
     assert read(store / "config.toml") == {"mode": "auto"}
 
 
@@ -400,6 +400,12 @@ def test_the_question_is_asked_once_and_defaults_to_no(repo, store):
     assert "auto mode?" in on_a_terminal(b"\n", "install", "pi")
     assert "auto mode?" not in on_a_terminal(b"y\n", "install", "codex")
     assert not (store / "config.toml").exists()
+
+
+def test_a_model_that_cannot_be_fetched_is_no_error(cli, tmp_path):
+    offline = {"MEMORY_MCP_SEMANTIC": "on", "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub")}
+    offline["HF_HUB_CACHE"] = offline["HF_HOME"]
+    assert "words only for now" in cli("install", "pi", env=offline)
 
 
 @posix

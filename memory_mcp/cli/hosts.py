@@ -23,7 +23,8 @@ OTHER = "other"
 CHOICES = ", ".join(hosts.NAMES)
 AUTO_QUESTION = """
 Auto mode learns your preferences in the background. It sends the text of your turns to your agent's
-own model, which uses your subscription or API credit, up to a capped number of calls a day.
+own model, which uses your subscription or API credit: at most {calls} calls a day. Codex
+lends its model only after `memory-mcp taste model add codex`.
 You can change your mind with `memory-mcp taste on` or `off`.
 Turn on auto mode?"""
 
@@ -48,7 +49,9 @@ def install(
     asked = list(dict.fromkeys(names or installer.detected(home)))
     for host in asked:
         if host not in (*hosts.NAMES, OTHER):
-            raise Refused(f"{unknown('host', host, hosts.NAMES)} For any other client, use `install {OTHER}`.")
+            raise Refused(
+                f"{unknown('host', host, hosts.NAMES)} For any other client, use `install {OTHER}`."
+            )
     places = [installer.target(home, host, name) for host in asked if host != OTHER]
     outcomes = [installer.install(home, place, mode or present, write=False) for place in places]
     if not asked:
@@ -71,6 +74,8 @@ def install(
         _report_installed(outcomes, now)
         if now != present:
             refresh_hosts()
+        if asked:
+            _fetch_model()
         _print_todo(outcomes)
     _refuse(outcomes)
 
@@ -97,12 +102,14 @@ def uninstall(
 def doctor(as_json: common.Json = False) -> None:
     """Check each host and the store. Every problem comes with its cure, and makes the exit code 1."""
     from memory_mcp.hosts.doctor import Finding, check
+    from memory_mcp.operations import embedding
 
     findings = check(homes.locate())
     found = common.run(overview.findings)
     findings += [Finding("store", "problem", f"{problem} {cure}") for problem, cure in found]
     if not found:
         findings.append(Finding("store", "ok", "No problems."))
+    findings.append(Finding("recall", "note", common.run(embedding.state)))
     if as_json:
         common.print_json({"results": [finding._asdict() for finding in findings]})
     else:
@@ -143,10 +150,19 @@ def _wants_auto(home: str) -> bool:
     chosen = config.mode != "curated" or "mode" in settings.stored(home) or installs.load(home).asked
     if chosen or not (sys.stdin.isatty() and sys.stdout.isatty()):
         return False
-    agreed = typer.confirm(AUTO_QUESTION, default=False)
+    agreed = typer.confirm(AUTO_QUESTION.format(calls=config.learner_daily_calls), default=False)
     with lock.held(home, "install"):
         installs.save(home, installs.load(home)._replace(asked=True))
     return agreed
+
+
+def _fetch_model() -> None:
+    from memory_mcp.operations import embedding
+
+    try:
+        common.run(embedding.fetch, progress=True)
+    except Refused as error:
+        common.say(f"Recall matches words only for now. {error}")
 
 
 def _report(outcome: "Outcome", what: str) -> None:
