@@ -3,6 +3,7 @@
 import pytest
 
 from memory_mcp import Refused
+from memory_mcp.store import secrets
 from tests.conftest import put
 
 # In pieces, so that scanners do not take this file for a leak.
@@ -72,3 +73,17 @@ def test_a_secret_typed_by_hand_can_be_edited_out_but_not_shared(memory, store):
     with pytest.raises(Refused, match="GitHub token"):
         memory.edit("leak", scope="team")
     assert memory.edit("leak", old=TOKEN, new="in the vault").note.body == "key in the vault"
+
+
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("curl -u admin:hunter x", "curl -u admin:[redacted] x"),
+        ("mysql -h db -phunter app", "mysql -h db -p[redacted] app"),
+        ("login --password hunter --force", "login --password [redacted] --force"),
+        ("API_KEY=abcdefgh make", "API_KEY=[redacted] make"),
+        ("docker run -u 1000:1000 x; git push -u origin a:b; mkdir -p x; login --token $T", None),
+    ],
+)
+def test_what_hooks_keep_is_redacted_more_widely(text, redacted):
+    assert secrets.redact(text) == (redacted or text)

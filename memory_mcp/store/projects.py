@@ -119,6 +119,9 @@ def record(home: str, checkout: Checkout, name: str) -> None:
         document["remotes"] = [*remotes, checkout.origin] if checkout.origin else remotes
         files.write_atomic(path, encoding.encode(tomlkit.dumps(document)))
     known = files.read_json(_known(home))
-    commit = _git(checkout, "rev-parse", "--verify", "HEAD") if checkout.origin else ""
+    # The first commit, since a later one may be rebased away.
+    commit = (
+        _git(checkout, "rev-list", "--max-parents=0", "HEAD").partition("\n")[0] if checkout.origin else ""
+    )
     known[checkout.main] = {"folder": name, "origin": checkout.origin, "commit": commit}
     files.write_json(_known(home), known)

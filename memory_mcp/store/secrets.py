@@ -59,6 +59,10 @@ _ASSIGNED = (
     r"|authorization:[ ]?(?:basic|token)[ ])"
     r"(?![$<{\[])[^\s\"',;]{6,}+"
 )
+_IN_A_COMMAND = (
+    r"(--(?:password|passwd|token|secret|api-key)[ ][\"']?|(?:[ ]-u|--user)[ =]?[\"']?[^\s:]{1,100}:(?!\d+\b)"
+    r"|\b(?:mysql|mariadb)\w{0,10}[ ][^\n|;&]{0,200}?(?<=[ ])-p|\bsshpass[ ]-p[ ]?)(?![$<{\[/-])[^\s\"']++"
+)
 
 
 def _possible(text: str) -> Iterator[tuple[str, str]]:
@@ -83,4 +87,6 @@ def refuse(text: str, known: str = "") -> None:
 def redact(text: str) -> str:
     for _, pattern in _possible(text):
         text = re.sub(pattern, "[redacted]", text)
-    return re.sub(_ASSIGNED, r"\1[redacted]", text)
+    for pattern in (_ASSIGNED, _IN_A_COMMAND):
+        text = re.sub(pattern, r"\1[redacted]", text)
+    return text
