@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memory_mcp import __version__
-from memory_mcp.cli import common, export, hosts, reading, recall, store, writing
+from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, writing
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
@@ -24,6 +24,7 @@ for module in (
     recall,
     reading,
     hosts,
+    instinct,
     export,
     store,
 ):

@@ -60,11 +60,12 @@ def _wrapped(lead: str, hits: Sequence[Hit]) -> str:
 
 def _entry(hit: Hit) -> str:
     note = hit.note
-    if note.status != "evolved":
+    # A retired instinct gives way to the skill that it became, for as long as that exists.
+    skill = os.path.normpath(
+        os.path.join(note.path.removesuffix(note.file.replace("/", os.sep)), note.superseded_by)
+    )
+    if note.status != "evolved" or not os.path.isfile(skill):
         return texts.delivered(hit, 1500)
-    # The instinct is retired, and what is delivered is the skill that it became.
-    folder = note.path[: -len(note.file)]
-    skill = os.path.normpath(os.path.join(folder, note.superseded_by))
     name = os.path.basename(os.path.dirname(skill))
     return texts.inert(
         texts.indented(texts.line(note), f"Load the skill `{name}`, which has the fix: {skill}")

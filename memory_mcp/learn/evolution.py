@@ -28,25 +28,41 @@ class Cluster(NamedTuple):
     notes: tuple[Note, ...]
 
 
+class Skill(NamedTuple):
+    name: str
+    text: str  # Its SKILL.md.
+    notes: tuple[Note, ...]
+
+
+class Evolved(NamedTuple):
+    skill: Skill
+    path: str  # In the store.
+    installed: list[str]
+    skipped: list[str]  # Each a path and the reason.
+
+
 def clusters(notes: Sequence[Note], chosen_tags: Collection[str] = ()) -> list[Cluster]:
     """Groups of more than three that share a tag or have similar triggers. No note is in two."""
     found = []
+    chosen = {names.fold(tag) for tag in chosen_tags}
+    spread = Counter(names.fold(tag) for note in notes for tag in note.tags)
     remaining = sorted(notes, key=lambda note: (note.created, note.id))
-    while group := _by_tag(remaining, {names.fold(tag) for tag in chosen_tags}) or _by_trigger(remaining):
+    while group := _by_tag(remaining, chosen, spread) or _by_trigger(remaining):
         found.append(group)
         taken = {note.id for note in group.notes}
         remaining = [note for note in remaining if note.id not in taken]
     return found
 
 
-def _by_tag(notes: Sequence[Note], chosen: set[str]) -> Cluster | None:
+def _by_tag(notes: Sequence[Note], chosen: set[str], spread: Counter[str]) -> Cluster | None:
     members: dict[str, set[int]] = {}
     for at, note in enumerate(notes):
         for tag in map(names.fold, (*kinds.plain(note.tags), note.context.get("framework", ""))):
             if tag and (tag in chosen or tag not in _GENERAL):
                 members.setdefault(tag, set()).add(at)
     groups = {tag: group for tag, group in members.items() if len(group) >= MIN_CLUSTER}
-    for tag in sorted(groups, key=lambda tag: (tag not in chosen, -len(groups[tag]), tag)):
+    # Of two tags that make the same group, the rarer says more about it.
+    for tag in sorted(groups, key=lambda tag: (tag not in chosen, -len(groups[tag]), spread[tag], tag)):
         # `python` gives way when it spans both a group for `alembic` and one for `pytest`.
         parts = [group for group in groups.values() if group < groups[tag]]
         if tag in chosen or not any(one.isdisjoint(other) for one in parts for other in parts):
@@ -54,8 +70,12 @@ def _by_tag(notes: Sequence[Note], chosen: set[str]) -> Cluster | None:
     return None
 
 
+def _words(note: Note) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d]\w+", names.fold(note.title)) if word not in _GENERAL]
+
+
 def _by_trigger(notes: Sequence[Note]) -> Cluster | None:
-    words = [set(re.findall(r"[^\W\d]\w+", names.fold(note.title))) - _GENERAL for note in notes]
+    words = [set(_words(note)) for note in notes]
     near = (
         [
             at
@@ -67,7 +87,7 @@ def _by_trigger(notes: Sequence[Note]) -> Cluster | None:
     group = max(near, key=len, default=[])
     if len(group) < MIN_CLUSTER:
         return None
-    counts = Counter(word for at in group for word in sorted(words[at]))
+    counts = Counter(word for at in group for word in _words(notes[at]))
     return Cluster(" ".join(word for word, _ in counts.most_common(2)), tuple(notes[at] for at in group))
 
 

@@ -36,6 +36,22 @@ class Instinct(NamedTuple):
         return "low" if round(self.score.confidence, 2) < LOW else "medium"
 
 
+class Survey(NamedTuple):
+    instincts: list[Instinct]
+    evolved: list[Instinct]
+
+    @property
+    def mean(self) -> float:
+        return sum(each.score.confidence for each in self.instincts) / max(1, len(self.instincts))
+
+    def band(self, name: str) -> list[Instinct]:
+        return [each for each in self.instincts if each.band == name]
+
+    @property
+    def promotable(self) -> list[Instinct]:
+        return self.band("high")
+
+
 def scored(home: str, notes: Iterable[Note]) -> list[Instinct]:
     """The most trusted first."""
     cast = votes.read(home)

@@ -18,6 +18,7 @@ from memory_mcp.operations import (
     tasks,
 )
 from memory_mcp.operations.workspace import Caller
+from memory_mcp.server.instinct_tool import instinct
 from memory_mcp.server.tool import READS, REMOVES, WRITES, Items, Pairs, about, tool
 from memory_mcp.store import shelves
 
@@ -187,4 +188,4 @@ def export(
     return "\n".join(shown).strip() or "No notes match."
 
 
-TOOLS = (note, recall, search, get, edit, tag, forget, task, status, review, export)
+TOOLS = (note, recall, search, get, edit, tag, forget, task, status, review, instinct, export)
