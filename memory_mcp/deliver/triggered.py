@@ -36,17 +36,21 @@ def with_prompt(hits: Sequence[Hit]) -> str:
 
 
 def without_ours(text: str) -> str:
-    """Without what we injected, which must never come back as evidence."""
-    kept: list[str] = []
-    inside: list[str] = []
-    for piece in re.split(r"(</?memory>)", text):
-        if piece == "</memory>" and inside:
-            inside = []
-        elif piece == "<memory>" or inside:
-            inside.append(piece)
-        else:
-            kept.append(piece)
-    return "".join(kept + inside)
+    """Without what we or the host injected, and thinking, none of which may come back as evidence.
+
+    A closing tag ends the nearest opening one, so a lone `#include <memory>` takes nothing with it.
+    """
+    opened: dict[str, int] = {}
+    spans: list[tuple[int, int]] = []
+    for tag in re.finditer(r"<(/?)(memory|hook_context|system-reminder|think|thinking)>", text):
+        if not tag[1]:
+            opened[tag[2]] = tag.start()
+        elif (start := opened.pop(tag[2], None)) is not None:
+            while spans and spans[-1][1] > start:
+                start = min(start, spans.pop()[0])
+            spans.append((start, tag.end()))
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return "".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _wrapped(lead: str, hits: Sequence[Hit]) -> str:

@@ -119,6 +119,11 @@ def _sections(text: str, category: str) -> list[range]:
     return [range(at + 1, end) for (at, _, name), end in named if fold(name) == fold(category)]
 
 
+def links(root: str) -> list[str]:
+    """The category files that a root file points to."""
+    return list(dict.fromkeys(link[1] for link in map(_SEE.match, encoding.lines(root)) if link))
+
+
 def _linked(root: str, category: str) -> str | None:
     lines = encoding.lines(root)
     links = (_SEE.match(lines[at]) for section in _sections(root, category) for at in section)

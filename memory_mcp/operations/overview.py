@@ -8,7 +8,16 @@ from memory_mcp.deliver import replies
 from memory_mcp.deliver import text as texts
 from memory_mcp.deliver.reports import Finding, Page, Status
 from memory_mcp.notes import dates
-from memory_mcp.operations import addressing, embedding, instincts, recalling, standing, tasks, trusting
+from memory_mcp.operations import (
+    addressing,
+    embedding,
+    instincts,
+    recalling,
+    standing,
+    tasks,
+    teaching,
+    trusting,
+)
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import hits
 from memory_mcp.search.hits import Hit
@@ -49,7 +58,13 @@ def status(ws: Workspace) -> Status:
 
 
 def _remarks(ws: Workspace) -> list[str]:
-    return [embedding.state(ws)] + [trusting.WAITING] * trusting.waiting(ws.place) + instincts.promotion(ws)
+    learner = teaching.learner(ws.home, ws.settings)
+    return [
+        embedding.state(ws),
+        *[learner.summary] * learner.on,
+        *[trusting.WAITING] * trusting.waiting(ws.place),
+        *instincts.promotion(ws),
+    ]
 
 
 def _stale(ws: Workspace, among: Sequence[Shelf]) -> list[Hit]:

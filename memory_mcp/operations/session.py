@@ -32,7 +32,12 @@ def handle(event: Event) -> Reply:
     with closing(Scene(event)) as scene:
         if scene.settings.mode == "diet":
             return Reply()
-        return _HANDLERS[event.name](scene)
+        reply = _HANDLERS[event.name](scene)
+        if event.name in ("before", "after") or (scene.settings.mode != "auto" and event.name != "start"):
+            return reply
+        from memory_mcp.operations import teaching
+
+        return teaching.observe(event, scene.place, scene.settings, reply)
 
 
 def _block(scene: Scene) -> Reply:
