@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memory_mcp import __version__
-from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, writing
+from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, taste, writing
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
@@ -25,6 +25,7 @@ for module in (
     reading,
     hosts,
     instinct,
+    taste,
     export,
     store,
 ):
