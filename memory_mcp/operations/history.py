@@ -5,7 +5,7 @@ import itertools
 from memory_mcp.errors import Refused
 from memory_mcp.operations import fields
 from memory_mcp.operations.workspace import Workspace
-from memory_mcp.store import journal
+from memory_mcp.store import journal, skills
 from memory_mcp.store.journal import Entry
 
 
@@ -30,6 +30,8 @@ def undo(ws: Workspace, change: int | None = None) -> Entry:
                 )
             reversal.restore(shelf, edit.file, edit.before)
         reversal.about(entry.id, entry.title, f"of {entry.number} ({entry.action})", undoes=entry.number)
+    if entry.action == "evolve":
+        skills.withdraw(ws.home)
     return entry._replace(undone=True)
 
 
