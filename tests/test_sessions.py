@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from memory_mcp import Memory
-from memory_mcp.operations import session_block
+from memory_mcp.operations.session import block as session_block
 from memory_mcp.search import index
 from memory_mcp.store import faults, lock, sessions
 from tests.conftest import make_repo, notes_on_disk, put
@@ -228,7 +228,7 @@ def test_a_corrupt_index_is_silent_logged_and_repaired(lease, store):
     eventually(lambda: session.before(FORCE))
 
 
-def test_damaged_session_state_starts_afresh(lease, store):
+def test_damaged_states_starts_afresh(lease, store):
     assert Session().before(FORCE)
     put(next((store / "state/sessions").iterdir()), b"garbage" * 1000)
     assert Session().before(FORCE)

@@ -5,7 +5,7 @@ import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from memory_mcp.operations.scene import Scene
+from memory_mcp.operations.session.scene import Scene
 from memory_mcp.search import indexing
 from memory_mcp.search.index import keys_of
 from memory_mcp.store import files, foreign_taste

@@ -12,10 +12,10 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from memory_mcp.errors import unknown
-from memory_mcp.operations import delivery, session_state
 from memory_mcp.operations.events import Event, Reply
-from memory_mcp.operations.scene import Scene
-from memory_mcp.operations.session_state import State, claim
+from memory_mcp.operations.session import delivery, states
+from memory_mcp.operations.session.scene import Scene
+from memory_mcp.operations.session.states import State, claim
 from memory_mcp.search.index import Index
 
 if TYPE_CHECKING:
@@ -41,9 +41,9 @@ def handle(event: Event) -> Reply:
 
 
 def _block(scene: Scene) -> Reply:
-    from memory_mcp.operations import session_block
+    from memory_mcp.operations.session import block
 
-    return Reply(block=session_block.current(scene).text)
+    return Reply(block=block.current(scene).text)
 
 
 def _start(scene: Scene) -> Reply:
@@ -54,7 +54,7 @@ def _start(scene: Scene) -> Reply:
 
 
 def _compacted(scene: Scene) -> Reply:
-    with scene.tolerant(), session_state.opened(scene.home, scene.session) as state:
+    with scene.tolerant(), states.opened(scene.home, scene.session) as state:
         own = f"{scene.event.agent} "
         state["stopped"] = [each for each in state["stopped"] if not each.startswith(own)]
     return _block(scene)
@@ -67,16 +67,16 @@ def _prompt(scene: Scene) -> Reply:
     from memory_mcp.deliver import triggered
 
     event = scene.event
-    with session_state.opened(scene.home, scene.session) as state:
-        shown = session_state.claimed(state["shown"], event.agent)
+    with states.opened(scene.home, scene.session) as state:
+        shown = states.claimed(state["shown"], event.agent)
     hits = _found(scene, lambda index: delivery.bearing_on(scene.place, index, event.prompt, shown))
     if any(hit.note.standing for hit in hits):
-        from memory_mcp.operations import session_block
+        from memory_mcp.operations.session import block
 
-        shown.update(session_block.current(scene).ids)
+        shown.update(block.current(scene).ids)
         hits = _found(scene, lambda index: delivery.bearing_on(scene.place, index, event.prompt, shown))
     if hits:
-        with session_state.opened(scene.home, scene.session) as state:
+        with states.opened(scene.home, scene.session) as state:
             new = claim(state["shown"], event.agent, (hit.note.id for hit in hits))
         hits = [hit for hit in hits if hit.note.id in new]
     _record(scene, "recalled", hits)
@@ -94,7 +94,7 @@ def _before(scene: Scene) -> Reply:
 
     new: list[str] = []
     with scene.tolerant():
-        with session_state.opened(scene.home, scene.session) as state:
+        with states.opened(scene.home, scene.session) as state:
             claimed = claim(state["stopped"], event.agent, (hit.note.id for hit in hits))
             claim(state["shown"], event.agent, claimed)
         new = claimed
@@ -107,12 +107,12 @@ def _after(scene: Scene) -> Reply:
     event = scene.event
     if failure := delivery.failure_in(event):
         return _after_failure(scene, failure)
-    with session_state.opened(scene.home, scene.session) as state:
+    with states.opened(scene.home, scene.session) as state:
         state["used_tools"] = True
         waiting = any(each["failures"] or each["offers"] for each in state["watched"].values())
         if not waiting or event.interrupted or event.failed:
             return Reply()
-        from memory_mcp.operations import outcomes
+        from memory_mcp.operations.session import outcomes
 
         decided = outcomes.succeeded(scene, state)
     if decided:
@@ -122,13 +122,13 @@ def _after(scene: Scene) -> Reply:
 
 def _after_failure(scene: Scene, failure: delivery.Failure) -> Reply:
     from memory_mcp.deliver import triggered
-    from memory_mcp.operations import outcomes
+    from memory_mcp.operations.session import outcomes
 
     agent, hits = scene.event.agent, []
     if scene.settings.error_recall:
         with scene.tolerant():
             hits = _found(scene, lambda index: delivery.curing(scene.place, index, failure))
-    with session_state.opened(scene.home, scene.session) as state:
+    with states.opened(scene.home, scene.session) as state:
         state["used_tools"] = True
         if hits and not claim(state["answered"], agent, [f"{zlib.crc32(failure.run.key.encode()):08x}"]):
             hits = []
@@ -141,13 +141,13 @@ def _after_failure(scene: Scene, failure: delivery.Failure) -> Reply:
 def _settled(scene: Scene) -> Reply:
     if scene.event.agent:
         return Reply()
-    with session_state.opened(scene.home, scene.session) as state:
+    with states.opened(scene.home, scene.session) as state:
         state["turns"] += state["used_tools"]
         state["used_tools"] = False
         nudge = _nudge(scene, state)
         unstored = state["votes"] or state["unmined"]
     if unstored:
-        from memory_mcp.operations import outcomes
+        from memory_mcp.operations.session import outcomes
 
         with scene.tolerant():
             outcomes.store(scene, scene.session)
@@ -156,7 +156,7 @@ def _settled(scene: Scene) -> Reply:
 
 def _end(scene: Scene) -> Reply:
     if not scene.event.agent:
-        from memory_mcp.operations import outcomes
+        from memory_mcp.operations.session import outcomes
 
         outcomes.close(scene, scene.session)
         _tidy(scene)
@@ -215,7 +215,7 @@ def _notices(scene: Scene) -> tuple[str, ...]:
     with scene.tolerant():
         index = scene.index()
         waiting = index.count(scene.place.visible(), "status = 'candidate'") if index else 0
-        with session_state.opened(scene.home, scene.session) as state:
+        with states.opened(scene.home, scene.session) as state:
             new = waiting and claim(state["told"], "", ["candidates"])
         if new:
             notices.append(
@@ -231,10 +231,10 @@ def _tidy(scene: Scene) -> None:
 
     if scene.due("tidied", _IDLE_SECONDS):
         from memory_mcp.learn import episodes
-        from memory_mcp.operations import outcomes
+        from memory_mcp.operations.session import outcomes
 
         episodes.prune(scene.home)
-        for session, state in session_state.idle(scene.home, _IDLE_SECONDS):
+        for session, state in states.idle(scene.home, _IDLE_SECONDS):
             tried = any(offer["retried"] for each in state["watched"].values() for offer in each["offers"])
             if session != scene.session and (tried or state["votes"] or state["unmined"]):
                 with scene.tolerant():

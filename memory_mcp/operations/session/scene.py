@@ -72,7 +72,7 @@ class Scene:
 
             from memory_mcp.store import processes
 
-            module = [sys.executable, "-P", "-X", "utf8", "-m", "memory_mcp.operations.refresh"]
+            module = [sys.executable, "-P", "-X", "utf8", "-m", "memory_mcp.operations.session.refresh"]
             processes.detach([*module, self.home, os.path.abspath(self.event.cwd)], cwd=self.home)
 
     def due(self, name: str, seconds: float) -> bool:
