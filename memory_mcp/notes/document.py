@@ -99,6 +99,12 @@ class Document:
         found = ((_KEY.match(entry[0]), entry) for entry in reversed(self._entries))
         return next((entry for match, entry in found if match and key_name(match[1]) == key_name(key)), None)
 
+    def entries(self) -> dict[str, str]:
+        """Each key's lines as they are written, by `key_name`. Comments above the first key are under ""."""
+        return {
+            key_name(key[1]) if (key := _KEY.match(own[0])) else "": "".join(own) for own in self._entries
+        }
+
     def get(self, key: str) -> Value:
         return self.values.get(key_name(key), "")
 
