@@ -17,7 +17,9 @@ from memory_mcp.operations import (
     reviewing,
     saving,
     standing,
+    syncing,
     tasks,
+    trusting,
 )
 from memory_mcp.operations.workspace import Caller, Workspace
 from memory_mcp.store import home as homes
@@ -70,3 +72,5 @@ class Memory:
     reindex = _method(embedding.reindex)
     log = _method(history.log)
     undo = _method(history.undo)
+    sync = _method(syncing.sync)
+    trust = _method(trusting.trust)

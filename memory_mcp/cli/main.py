@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memory_mcp import __version__
-from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, taste, writing
+from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, sync, taste, writing
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
@@ -27,6 +27,7 @@ for module in (
     instinct,
     taste,
     export,
+    sync,
     store,
 ):
     app.add_typer(module.app)

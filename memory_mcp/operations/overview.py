@@ -14,6 +14,7 @@ from memory_mcp.operations import (
     instincts,
     recalling,
     standing,
+    syncing,
     tasks,
     teaching,
     trusting,
@@ -63,6 +64,7 @@ def _remarks(ws: Workspace) -> list[str]:
         embedding.state(ws),
         *[learner.summary] * learner.on,
         *[trusting.WAITING] * trusting.waiting(ws.place),
+        *syncing.remarks(ws.home),
         *instincts.promotion(ws),
     ]
 
@@ -104,6 +106,7 @@ def findings(ws: Workspace) -> list[Finding]:
         found.append(
             Finding(f"The id {id} is shared by {' and '.join(shared)}.", "Delete the id line from each copy.")
         )
+    found += syncing.unresolved(ws.home)
     found += near_duplicates(ws)
     for hit in _stale(ws, among):
         cure = f"Check it, then confirm it with `memory-mcp edit {hit.note.id} --cites …`, or forget it."
