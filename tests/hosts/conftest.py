@@ -16,5 +16,5 @@ def machine(tmp_path_factory):
 
 @pytest.fixture(params=DRIVERS)
 def host(request, machine):
-    """Each host in turn, before memory is installed. Narrow it with `indirect` parameters."""
+    """Each host in turn, before memory is installed. `only` narrows the choice."""
     return DRIVERS[request.param](machine)

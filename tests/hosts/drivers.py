@@ -7,6 +7,8 @@ Everything about memory must come from `memory-mcp install`.
 import json
 import os
 
+import pytest
+
 from tests.hosts import toolbox
 from tests.hosts.wires import Call
 
@@ -201,3 +203,8 @@ def patch(path):
 
 
 DRIVERS = {driver.name: driver for driver in (Pi, ClaudeCode, Codex, OpenCode, Gemini)}
+
+
+def only(*names):
+    """Narrow the `host` fixture to these hosts."""
+    return pytest.mark.parametrize("host", names, indirect=True)

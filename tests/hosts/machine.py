@@ -1,4 +1,4 @@
-"""A user's machine in miniature: a new home and project, a bare environment, and only the model to talk to."""
+"""A user's machine in miniature: a new home and project, a bare environment, and only the model to call."""
 
 import json
 import os
@@ -91,3 +91,5 @@ class Machine:
     def close(self):
         self.network.close()
         self.model.close()
+        sent = [request._asdict() for request in self.model.requests]
+        self.write(self.root / "requests.json", json.dumps(sent, indent=1))

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from itertools import takewhile
 from typing import NamedTuple
 
 
@@ -18,12 +19,10 @@ class Request(NamedTuple):
     tools: list[str]
     entries: list[tuple[str, str]]  # In order: system, user, assistant or result, with the text.
 
-    def of(self, role):
-        return [text for who, text in self.entries if who == role]
-
     @property
     def system(self):
-        return "\n".join(self.of("system"))
+        """The system prompt, without any system messages that come later in the conversation."""
+        return "\n".join(text for _, text in takewhile(lambda entry: entry[0] == "system", self.entries))
 
     @property
     def text(self):
@@ -103,8 +102,11 @@ class Responses:
             tools += item.get("tools", [])
             if "output" in item:
                 entries.append(("result", prose(item["output"])))
+            elif "call_id" in item:
+                entries.append(("assistant", ""))
             elif "content" in item:
-                entries.append((item.get("role", "user"), prose(item["content"])))
+                role = item.get("role", "user").replace("developer", "system")
+                entries.append((role, prose(item["content"])))
         return Request(body["model"], [tool.get("name", tool["type"]) for tool in tools], entries)
 
     def write(self, move, tokens):
