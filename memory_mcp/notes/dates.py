@@ -31,7 +31,7 @@ def normalised(text: str) -> str:
         if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", text):
             return stamp(float(text) / (1000 if text.isdigit() and len(text) == 13 else 1))
         return _written(_read(text))
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         raise Refused(f"{quoted(text)} is not a date; write it as 2026-12-31.") from None
 
 
@@ -39,22 +39,33 @@ def day(text: str) -> str:
     """The calendar day that `text` names, in its own time zone."""
     try:
         return _read(text.strip()).date().isoformat()
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         raise Refused(f"{quoted(text)} is not a date; write it as 2026-12-31.") from None
+
+
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:  # Such as CST, which is three zones.
+        raise Refused(f"The time zone {quoted(name)} is ambiguous; write it as an offset, such as +01:00.")
+    return offset or 0
 
 
 def _read(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
-        if len(text) > 60:
+        if len(text) > 80:
             raise
     from dateutil import parser
 
+    # JavaScript's and git's `GMT+0100` is east of Greenwich, and the library would take it for west.
+    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \([A-Za-z ]+\)$", " ", text)
+
     # Two readings with other defaults and the other order agree only if the text decides everything.
     year_first = bool(re.match(r"\d{4}", text))
-    one = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC))
-    other = parser.parse(text, default=datetime(2004, 3, 3, tzinfo=UTC), dayfirst=not year_first)
+    one = parser.parse(text, default=datetime(2000, 1, 1, tzinfo=UTC), tzinfos=_zone)
+    other = parser.parse(
+        text, default=datetime(2004, 3, 3, tzinfo=UTC), dayfirst=not year_first, tzinfos=_zone
+    )
     if one != other:
         raise Refused(f"The date {quoted(text)} is ambiguous; write it as 2026-12-31.")
     return one

@@ -49,6 +49,15 @@ def section(body: str, name: str) -> str | None:
     return None
 
 
+def hashtags(body: str) -> list[str]:
+    """Obsidian's `#tag`s. A number or a colour is none."""
+    prose = (_CODE_OR_LINK.sub("", line) for line, outside in _prose(body) if outside and "#" in line)
+    found = (tag for line in prose for tag in re.findall(r"(?<!\S)#([\w/-]{1,100}+)", line))
+    return [
+        tag for tag in dict.fromkeys(found) if not re.fullmatch(r"[\d/_-]+|(?i:(?=.*\d|fff)[\da-f]{6})", tag)
+    ]
+
+
 def link_name(target: str) -> str:
     """The form in which a link's target, or an address, is compared with a note's names."""
     return fold(target.strip().rstrip("\\")).removesuffix(".md")

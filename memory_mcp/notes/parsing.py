@@ -89,6 +89,11 @@ def items(document: Document, key: str) -> list[str]:
     return found
 
 
+def title_of(document: Document, file: str) -> str:
+    title = document.text("title") or next((text for _, _, text in markdown.headings(document.body)), "")
+    return " ".join((title or file.rpartition("/")[2][:-3]).splitlines())[: limits.PREFERENCE_CHARS]
+
+
 def tags_of(document: Document) -> list[str]:
     """The tags as they are spelt in the file."""
     found = items(document, "tags")
@@ -105,7 +110,6 @@ class _Reader:
     def note(self, file: str, owner: str) -> Note:
         document = self.document
         body = encoding.with_newline(document.body).lstrip("\n").rstrip()
-        title = document.text("title") or next((text for _, _, text in markdown.headings(body)), "")
         tags = tags_of(document)
         kind = kinds.kind_of(tags, file)
         fields: dict[str, Any] = {key: self._text(key) for key in _TEXTS if document.get(key)}
@@ -126,7 +130,7 @@ class _Reader:
                     self.problems.append(f"{key}: {error}")
         return Note(
             id=" ".join(self._text("id").split())[: limits.TITLE_CHARS] or names.derived_id(owner, file),
-            title=" ".join((title or file.rpartition("/")[2][:-3]).splitlines())[: limits.PREFERENCE_CHARS],
+            title=title_of(document, file),
             kind=kind,
             status=self._status(kind),
             body=body,

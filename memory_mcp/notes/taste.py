@@ -18,7 +18,7 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(\S.*)")
 _CONFIDENCE = re.compile(
     r"(?i)[(*_]{0,3}confidence[*_]{0,2}\s?[:：=][*_\s]{0,5}(\d*[.,]?\d+)\s?(%?)[)*_.\s]*$"
 )
-_SEE = re.compile(r"(?i)\s*(?:[-*]\s+)?see \[[^\]]*\]\((?:\./)?([^/\\).][^/\\)]*/taste\.md)\)")
+_SEE = re.compile(r"(?i)\s*(?:[-*]\s+)?see \[[^\]]*\]\((?:\./)?([^/\\).][^/\\)]*/taste\.md)\)[.\s]*+$")
 
 
 class Learning(NamedTuple):
@@ -39,11 +39,17 @@ def _category(heading: str) -> str:
     return "" if is_title else heading
 
 
+def _headings(text: str) -> list[tuple[int, str]]:
+    """The format knows no code fences, so an unclosed one hides nothing."""
+    found = enumerate(map(markdown.heading, encoding.lines(text)))
+    return [(at, heading[1]) for at, heading in found if heading]
+
+
 def parse(text: str, file: str = ROOT) -> list[Learning]:
     """The learnings of one file. Without a heading, a category's own file is named by its folder."""
     fallback = file.rpartition("/")[0].rpartition("/")[2].replace("-", " ").strip().capitalize() or GENERAL
     lines = encoding.lines(text)
-    headings = {at: _category(name) for at, _, name in markdown.headings(text)}
+    headings = {at: _category(name) for at, name in _headings(text)}
     learnings, category, at = [], "", 0
     while at < len(lines):
         start, category = at, headings.get(at, category)
@@ -74,6 +80,12 @@ def _scored(text: str) -> tuple[str, float]:
     return text[: found.start()].strip(), min(1.0, number / 100 if found[2] or number >= 2 else number)
 
 
+def is_scored(text: str) -> bool:
+    """Whether this is taste whatever its file is called: it has bullets, and most state a confidence."""
+    bullets = [line.rstrip() for line in encoding.lines(text) if _BULLET.match(line)]
+    return 2 * sum(bool(_CONFIDENCE.search(line[-60:])) for line in bullets) > len(bullets)
+
+
 def bullet(text: str, confidence: float) -> str:
     return f"- {' '.join(text.split())} Confidence: {round(confidence, 2) + 0.0}"
 
@@ -87,19 +99,23 @@ def without(text: str, learning: Learning, replacement: str = "") -> str:
 
 
 def add(files: dict[str, str], text: str, confidence: float, category: str) -> dict[str, str]:
-    """The files that change when a learning is added. A category past five moves to its own file."""
+    """The files that change when a learning is added."""
+    return extend(files, [bullet(text, confidence)], category)
+
+
+def extend(files: dict[str, str], new: list[str], category: str) -> dict[str, str]:
+    """The files that change when `bullet`s are added. A category past five moves to its own file."""
     category = " ".join(category.split()).strip("# ") or GENERAL
     category = _category(category) or GENERAL
     root = files.get(ROOT, "")
-    new = bullet(text, confidence)
     own_file = _linked(root, category)
     if own_file:
-        return {own_file: _appended(files.get(own_file, ""), category, [new], own_file)}
+        return {own_file: _appended(files.get(own_file, ""), category, new, own_file)}
     peers = [each for each in parse(root) if fold(each.category) == fold(category)]
-    if len(peers) < _MOST_IN_ROOT:
-        return {ROOT: _appended(root, category, [new], ROOT)}
+    if len(peers) + len(new) <= _MOST_IN_ROOT:
+        return {ROOT: _appended(root, category, new, ROOT)}
 
-    category = peers[0].category
+    category = peers[0].category if peers else category
     own_file = f"{slug(category) or 'category'}/{ROOT}"
     lines = encoding.lines(root)
     moved = [line.rstrip("\r\n") for p in peers for line in lines[p.line - 1 : p.line - 1 + p.span]]
@@ -107,27 +123,28 @@ def add(files: dict[str, str], text: str, confidence: float, category: str) -> d
         root = without(root, peer)
     return {
         ROOT: _appended(root, category, [f"See [{own_file}]({own_file})"], ROOT),
-        own_file: _appended(files.get(own_file, ""), category, [*moved, new], own_file),
+        own_file: _appended(files.get(own_file, ""), category, [*moved, *new], own_file),
     }
 
 
 def _sections(text: str, category: str) -> list[range]:
     """The lines under each heading of this category."""
-    marks = list(markdown.headings(text))
-    ends = [at for at, _, _ in marks[1:]] + [len(encoding.lines(text))]
+    marks = _headings(text)
+    ends = [at for at, _ in marks[1:]] + [len(encoding.lines(text))]
     named = zip(marks, ends, strict=False)
-    return [range(at + 1, end) for (at, _, name), end in named if fold(name) == fold(category)]
+    return [range(at + 1, end) for (at, name), end in named if fold(name) == fold(category)]
 
 
 def links(root: str) -> list[str]:
     """The category files that a root file points to."""
-    return list(dict.fromkeys(link[1] for link in map(_SEE.match, encoding.lines(root)) if link))
+    found = (link[1] for link in map(_SEE.match, encoding.lines(root)) if link)
+    return [file for file in dict.fromkeys(found) if not re.search(r'[<>:"|?*\x00-\x1f]', file)]
 
 
 def _linked(root: str, category: str) -> str | None:
     lines = encoding.lines(root)
-    links = (_SEE.match(lines[at]) for section in _sections(root, category) for at in section)
-    return next((link[1] for link in links if link and not re.search(r'[<>:"|?*\x00-\x1f]', link[1])), None)
+    own = "".join(lines[at] for section in _sections(root, category) for at in section)
+    return next(iter(links(own)), None)
 
 
 def _appended(text: str, category: str, new: list[str], file: str) -> str:

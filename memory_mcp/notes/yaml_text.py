@@ -12,7 +12,9 @@ Value: TypeAlias = "str | list[Value] | dict[str, Value]"
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?")
-_DATE_KEYS = ("created", "updated", "last_used", "due")
+_PLAIN = re.compile(r"[A-Za-z][A-Za-z0-9_ ./-]{0,99}(?<! )")
+_NOT_TEXT = ("yes", "no", "true", "false", "on", "off", "null")
+_DATE_KEYS = ("created", "updated", "completed", "last_used", "due")
 _MOST_ALIASES = 100
 
 
@@ -85,10 +87,19 @@ _Dumper.add_representer(str, _text_node)
 _Dumper.add_representer(tuple, _Dumper.represent_list)
 
 
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str) and bool(_PLAIN.fullmatch(value)) and value.lower() not in _NOT_TEXT
+
+
 def entry(key: str, value: object) -> str:
     """`key: value` as whole lines that any YAML reader gives back unchanged."""
     if key.lower() in _DATE_KEYS and isinstance(value, str) and _MOMENT.fullmatch(value):
         return f"{key}: {value}\n"
+    if _is_plain(key):  # The library's writer is slow enough to matter to an import.
+        if _is_plain(value):
+            return f"{key}: {value}\n"
+        if isinstance(value, list | tuple) and value and all(map(_is_plain, value)):
+            return f"{key}: [{', '.join(value)}]\n"
     flow = None if isinstance(value, list | tuple) else False
     return yaml.dump(
         {key: value},
