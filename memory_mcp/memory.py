@@ -11,6 +11,7 @@ from memory_mcp.operations import (
     embedding,
     exporting,
     history,
+    importing,
     overview,
     reading,
     recalling,
@@ -68,6 +69,7 @@ class Memory:
     approve = _method(reviewing.approve)
     reject = _method(reviewing.reject)
     export = _method(exporting.export)
+    import_from = _method(importing.import_path)
     block = _method(standing.block)
     reindex = _method(embedding.reindex)
     log = _method(history.log)

@@ -53,12 +53,16 @@ def export(
         dormant=lossless,
     )
     if lossless:
-        text = json.dumps(common.run(exporting.as_json, notes), ensure_ascii=False, indent=1) + "\n"
+        whole = common.run(exporting.as_json, notes)
+        records = [*whole["results"], *whole["folders"]]
+        text = json.dumps(whole, ensure_ascii=False, indent=1) + "\n"
     else:
+        records = [{"id": note.id, "text": formats.section(note)} for note in notes]
         text = formats.document(notes, title, not no_header, not no_provenance)
     if not target:
         sys.stdout.write(common.printable(text) if sys.stdout.isatty() else text)
         return
+    exporting.refuse_secrets(records)
     changed = exporting.write(target, text, into=bool(into))
     if as_json:
         common.print_json(

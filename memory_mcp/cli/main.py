@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from memory_mcp import __version__
-from memory_mcp.cli import common, export, hosts, instinct, reading, recall, store, sync, taste, writing
+from memory_mcp.cli import (
+    common,
+    export,
+    hosts,
+    importing,
+    instinct,
+    reading,
+    recall,
+    store,
+    sync,
+    taste,
+    writing,
+)
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
@@ -27,6 +39,7 @@ for module in (
     instinct,
     taste,
     export,
+    importing,
     sync,
     store,
 ):

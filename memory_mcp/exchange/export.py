@@ -1,6 +1,6 @@
 """Chosen notes as one document: markdown to read, or JSON that `import` restores in full."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from memory_mcp.deliver import text as texts
@@ -22,6 +22,15 @@ def record(note: Note) -> dict[str, Any]:
     foreign = {name for kind, names in _OF_KIND.items() if kind != note.kind for name in names}
     fields = {name: value for name, value in note._asdict().items() if name not in (*_INTERNAL, *foreign)}
     return {**fields, "project": note.project}
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Every text in a record. Secrets are looked for in these, since JSON's escapes would hide some."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.items() if isinstance(value, Mapping) else value:
+            yield from texts_in(item)
 
 
 def section(note: Note, provenance: bool = True) -> str:

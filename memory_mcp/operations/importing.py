@@ -1,45 +1,69 @@
-"""Importing: one change that can be undone, adds nothing when repeated, and accounts for every record."""
+"""Bringing in another tool's memory. The source is only read, and a repeat adds nothing."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from memory_mcp.deliver.text import counted
 from memory_mcp.errors import Refused
-from memory_mcp.exchange.importers.records import Item, Record, Skipped
-from memory_mcp.exchange.importers.report import Outcome, Report
-from memory_mcp.operations import importing_drafts
-from memory_mcp.operations.importing_drafts import Draft
-from memory_mcp.operations.importing_plan import Plan
-from memory_mcp.operations.importing_shelves import Targets
+from memory_mcp.exchange.importers.report import Report
+from memory_mcp.operations import fields
 from memory_mcp.operations.workspace import Workspace
-from memory_mcp.store import secrets
+from memory_mcp.store import files
+
+if TYPE_CHECKING:  # The readers load libraries that no other command should wait for.
+    from memory_mcp.operations.importing_batch import Batch, Progress
+
+Confirm = Callable[[Report], bool]
 
 
-def bring(ws: Workspace, source: str, format: str, items: Sequence[Item]) -> Report:
-    targets = Targets(ws)
-    ready: list[Draft | Skipped] = []
-    for item in items:
-        if isinstance(item, Record):
-            try:
-                ready.append(importing_drafts.drafted(item, targets.of(item.belongs)))
-            except Refused as error:
-                ready.append(Skipped(item.label, str(error)))
-        elif isinstance(item, Skipped):
-            ready.append(item)
-    ws.current(all_projects=True)
-    with ws.change("import") as change:
-        plan, results = Plan(ws, change), []
-        for each in ready:
-            try:
-                if isinstance(each, Draft):
-                    results.append(plan.add(each))
-                else:
-                    results.append(Outcome(each.label, "skipped", each.reason))
-            except Refused as error:
-                results.append(
-                    Outcome(each.record.label if isinstance(each, Draft) else "", "skipped", str(error))
-                )
-        results = [each._replace(record=secrets.redact(each.record[:300])) for each in results]
-        report = Report(source, format, results)
-        if imported := report.having("imported"):
-            change.about(imported[0].id, imported[0].title, f"{counted(len(imported), 'record')} ({format})")
-    return report
+def import_path(
+    ws: Workspace,
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    dry_run: bool = False,
+    progress: "Progress | None" = None,
+    confirm: Confirm | None = None,
+) -> Report:
+    """Import a file or folder as one change. `confirm` is shown the preview, and may decline."""
+    path = os.path.join(ws.caller.cwd, os.path.expanduser(path))
+    return _finished(_batch(ws, path, format, progress, adopts=True), dry_run, confirm)
+
+
+def import_found(ws: Workspace, *, dry_run: bool = True, progress: "Progress | None" = None) -> list[Report]:
+    """Preview, or import, each store of another tool that is in its usual place and holds anything."""
+    from memory_mcp.exchange.importers import locations
+
+    reports = []
+    for path, format in locations.found(ws.place):
+        try:
+            reports.append(_finished(_batch(ws, path, format, progress, adopts=False), dry_run, None))
+        except Refused as error:
+            reports.append(Report(path, format, [], (str(error),), dry_run))
+    return [report for report in reports if report.results or report.remarks]
+
+
+def _batch(
+    ws: Workspace, path: str, format: str | None, progress: "Progress | None", adopts: bool
+) -> "Batch":
+    from memory_mcp.exchange.importers import formats
+    from memory_mcp.operations.importing_batch import Batch
+
+    if ws.caller.agent:
+        raise Refused("Only the user can import; ask them to run `memory-mcp import`.")
+    format = fields.choice("format", format, tuple(formats.READERS))
+    source = formats.opened(path, ws.home)
+    if source.is_folder and files.inside(source.path, ws.home):
+        raise Refused(f"{source.path} is part of this store; move its notes with `memory-mcp edit --scope`.")
+    if progress:
+        progress("Reading", 0, 0)
+    format = format or formats.recognised(source)
+    return Batch(ws, source.path, format, formats.read(source, format), progress, adopts)
+
+
+def _finished(batch: "Batch", dry_run: bool, confirm: Confirm | None) -> Report:
+    if dry_run or confirm:
+        preview = batch.preview()
+        if dry_run or (confirm and preview.having("imported") and not confirm(preview)):
+            return preview
+    return batch.commit()

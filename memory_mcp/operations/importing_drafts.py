@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from memory_mcp import limits
 from memory_mcp.errors import Refused
+from memory_mcp.exchange import export as exported
 from memory_mcp.exchange.importers.records import Record
 from memory_mcp.notes import dates, encoding, kinds, markdown, names, parsing
 from memory_mcp.notes.document import Document
@@ -56,18 +57,18 @@ class Draft(NamedTuple):
 def drafted(record: Record, target: Target) -> Draft:
     """Raises `Refused` with the reason for which the record is skipped."""
     spare_id = names.derived_id(record.key, target.shelf.owner)
-    check(record.text or "", record.body, *map(str, record.header.values()), record.file)
+    check(record.text or "", record.body, *exported.texts_in(record.header), record.file)
     remark = ""
     if record.text is None:
         text, remark = _composed(record, spare_id)
     else:
         text = record.text if record.exact else _adopted(record, record.text, spare_id)
-    note, problem = _read(target, record.file or "new.md", text)
+    note, problem = _read(target, record.file or "note.md", text)
     draft = Draft(record, target, text, note, spare_id, remark or problem)
-    if not record.file:
-        file = f"{kinds.FOLDERS[note.kind]}/{names.slug(note.title) or names.derived_id(note.id)}.md"
+    usual = f"{kinds.FOLDERS[note.kind]}/{names.slug(note.title) or names.derived_id(note.id)}.md"
+    file, id = _portable(record.file) if record.file else usual, record.header.get("id") or note.id
+    if record.text is None:  # Nothing in a composed note depends on its name.
         return draft._replace(note=note._replace(file=file, path=target.shelf.at(file)))
-    file, id = _portable(record.file), record.header.get("id") or note.id
     return draft if (file, id) == (note.file, note.id) else draft.moved(file, id)
 
 

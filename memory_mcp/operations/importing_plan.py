@@ -1,11 +1,11 @@
 """Putting drafts into a change, each at most once. No note that is in the store already is altered."""
 
 import json
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import os
+from collections.abc import Iterable
 
 from memory_mcp import limits
-from memory_mcp.errors import Refused
+from memory_mcp.errors import Refused, quoted
 from memory_mcp.exchange.importers.report import Outcome
 from memory_mcp.notes import encoding, markdown, names
 from memory_mcp.notes.confidence import Vote
@@ -40,6 +40,7 @@ class Plan:
         self._ids: dict[str, list[Draft]] = {}
         self._alike: dict[tuple[str, ...], Note] = {}
         self._files: set[tuple[str, str]] = set()
+        self._folders: set[tuple[str, str]] = set()
         self.restored: list[Draft] = []
 
     def add(self, draft: Draft) -> Outcome:
@@ -55,11 +56,11 @@ class Plan:
         file = self._free(shelf, note.file, id)
         if (file, id) != (note.file, note.id):
             draft = draft.moved(file, id)
-        if self._change.read(shelf, file) is None:  # Also refuses a folder that is a link out of the shelf.
-            data = encoding.encode(draft.text, draft.record.exact or "utf-8")
-            if len(data) > limits.NOTE_BYTES:
-                raise Refused(f"It is over the limit of {limits.NOTE_BYTES:,} bytes.")
-            self._change.restore(shelf, file, data)
+        data = encoding.encode(draft.text, draft.record.exact or "utf-8")
+        if len(data) > limits.NOTE_BYTES:
+            raise Refused(f"It is over the limit of {limits.NOTE_BYTES:,} bytes.")
+        self._claim_folders(shelf, file)
+        self._change.restore(shelf, file, data)  # Refuses a folder that is a link out of the shelf.
         draft.target.introduce(self._change)
         self._files.add((shelf.key, names.fold(file)))
         self._ids.setdefault(draft.note.id, []).append(draft)
@@ -67,6 +68,15 @@ class Plan:
         if draft.record.exact:
             self.restored.append(draft)
         return outcome(label, "imported", draft.note, remark)
+
+    def _claim_folders(self, shelf: Shelf, file: str) -> None:
+        """One record must not need a folder where another has a file, or the whole change would fail."""
+        folder = file
+        while folder := folder.rpartition("/")[0]:
+            key = (shelf.key, names.fold(folder))
+            if key not in self._folders and (key in self._files or os.path.isfile(shelf.at(folder))):
+                raise Refused(f"Its folder {quoted(folder)} is a file in the store.")
+            self._folders.add(key)
 
     def _with_id(self, id: str) -> list[Note]:
         found = self._ws.index.named(self._everywhere, markdown.link_name(id))
@@ -105,6 +115,7 @@ class Plan:
         stem = file[:-3]
         while (
             (shelf.key, names.fold(file)) in self._files
+            or (shelf.key, names.fold(file)) in self._folders
             or self._change.exists(shelf, file)
             or names.is_taste_file(file)
             or not names.is_note_file(file)
@@ -117,10 +128,9 @@ class Plan:
         """The votes on these notes that the store lacks, in files of their own, which undo can remove."""
         have = {(vote.id, vote.session) for cast in self._votes.values() for vote in cast}
         new = {(v.id, v.session): v for v in given if v.id in ids and (v.id, v.session) not in have}
-        rows: Sequence[str] = [json.dumps(vote._asdict()) + "\n" for vote in new.values()]
+        rows = [json.dumps(vote._asdict()) + "\n" for vote in new.values()]
         for start in range(0, len(rows), _VOTES_A_FILE):
             text = "".join(rows[start : start + _VOTES_A_FILE])
-            with suppress(Refused):
-                file = f"votes/import-{names.derived_id(text)}.jsonl"
-                self._change.write_text(self._ws.shelf("global"), file, text)
+            file = f"votes/import-{names.derived_id(text)}.jsonl"
+            self._change.write_text(self._ws.shelf("global"), file, text)
         return len(rows)

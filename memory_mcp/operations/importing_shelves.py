@@ -21,7 +21,6 @@ class Target(NamedTuple):
     shelf: Shelf
     seen: tuple[Shelf, ...]  # A copy on any of these makes a record a duplicate.
     remotes: tuple[str, ...] = ()  # For the project.toml of a new folder.
-    unknown: bool = False  # No checkout here is known to lead to it.
 
     def introduce(self, change: Change) -> None:
         if self.remotes and not change.exists(self.shelf, "project.toml"):
@@ -29,8 +28,9 @@ class Target(NamedTuple):
 
 
 class Targets:
-    def __init__(self, ws: Workspace) -> None:
-        self._ws = ws
+    def __init__(self, ws: Workspace, adopts: bool) -> None:
+        """With `adopts`, this project takes the records that were handed over from an unknown one."""
+        self._ws, self._adopts = ws, adopts
         self._found: dict[Belongs, Target] = {}
         self._remotes = {name: projects.listed_remotes(ws.home, name) for name in projects.names(ws.home)}
         if ws.place.default_scope == "project":
@@ -50,9 +50,9 @@ class Targets:
             return Target(place.target(belongs.scope), tuple(place.visible()))
         remotes = [remote for remote in belongs.remotes if remote and not secrets.found(remote)]
         folders, origin = self._folders(belongs)
-        if not folders and belongs.otherwise != "apart":
-            if belongs.otherwise == "global" or place.default_scope == "global":
-                return self._target(Belongs("global"))
+        if not folders and belongs.otherwise == "global":
+            return self._target(Belongs("global"))
+        if not folders and belongs.otherwise == "here" and self._adopts and place.default_scope == "project":
             folders = place.project.folders
         if set(folders) & set(place.project.folders):
             scope = "team" if belongs.scope == "team" and place.checkout.is_git else "project"
@@ -60,7 +60,7 @@ class Targets:
             return Target(place.target(scope), tuple(place.visible()), tuple(listed) * (scope == "project"))
         listed = dict.fromkeys(filter(None, (*remotes, origin)))
         shelves = [ws.shelf(f"projects/{name}") for name in folders or [_new_folder(belongs)]]
-        return Target(shelves[0], (*shelves, ws.shelf("global")), tuple(listed), not (folders or listed))
+        return Target(shelves[0], (*shelves, ws.shelf("global")), tuple(listed))
 
     def _folders(self, belongs: Belongs) -> tuple[tuple[str, ...], str]:
         """The folders of the project on this machine, by the surest sign, and its origin if that was read."""

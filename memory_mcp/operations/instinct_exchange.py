@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from memory_mcp import limits
 from memory_mcp.deliver.text import counted
 from memory_mcp.errors import Refused, quoted
-from memory_mcp.exchange import instincts
+from memory_mcp.exchange import instincts as shared
 from memory_mcp.exchange.importers.report import Report
 from memory_mcp.notes import confidence, dates, encoding
-from memory_mcp.operations import exporting, fields
+from memory_mcp.operations import exporting, fields, instincts
 from memory_mcp.operations.fields import Listed
 from memory_mcp.operations.workspace import Workspace
-from memory_mcp.store import files, secrets, votes
+from memory_mcp.store import files, votes
 
 
 class Exported(NamedTuple):
@@ -35,13 +35,10 @@ def export_instincts(
     folders = {ws.place.checkout.main: ".", ws.place.root: "."} | folders
     local = {folder: name for folder, name in folders.items() if folder != os.path.dirname(folder)}
     cast = votes.read(ws.home)
-    notes = exporting.export(ws, tags=tags, kind="instinct")
-    records = [instincts.record(n, confidence.score(n, cast.get(n.id, ())), local) for n in notes]
+    notes = sorted((n for n in instincts.chosen(ws, tags) if n.live), key=lambda n: (n.created, n.id))
+    records = [shared.record(n, confidence.score(n, cast.get(n.id, ())), local) for n in notes]
     records = [record for record in records if record["confidence"] >= (min_confidence or 0)]
-    for record in records:
-        if found := secrets.found(json.dumps(record)):
-            kind = next(iter(found.values()))
-            raise Refused(f"[{record['id']}] holds what looks like {kind}; remove it, then export again.")
+    exporting.refuse_secrets(records)
     text = json.dumps({"instincts": records}, ensure_ascii=False, indent=2) + "\n"
     files.write_atomic(path, encoding.encode(text), private=files.inside(path, ws.home))
     return Exported(path, records)
@@ -71,7 +68,7 @@ def import_instincts(ws: Workspace, file: str, *, namespace: str | None = None) 
     """Load instincts in either format. They start at 0.5; those here already keep their counts."""
     from memory_mcp.exchange.importers import formats
     from memory_mcp.exchange.importers.records import HERE, Record
-    from memory_mcp.operations import importing, permissions
+    from memory_mcp.operations import importing_batch, permissions
 
     path = _path(ws.caller.cwd, file)
     # The home folder is no project, or everything that the user owns would be inside one.
@@ -97,4 +94,4 @@ def import_instincts(ws: Workspace, file: str, *, namespace: str | None = None) 
         else item
         for item in formats.read(source, format)
     ]
-    return importing.bring(ws, source.path, format, items)
+    return importing_batch.Batch(ws, source.path, format, items).commit()

@@ -73,7 +73,7 @@ def create(
     return _read(shelf, file, text)[0]
 
 
-def _taste_files(change: Change, shelf: Shelf) -> dict[str, str]:
+def taste_files(change: Change, shelf: Shelf) -> dict[str, str]:
     folder = shelf.at(_TASTE)
     found = {
         taste.ROOT,
@@ -90,7 +90,7 @@ def add_preference(
     change: Change, shelf: Shelf, text: str, confidence: float = taste.STATED, category: str = ""
 ) -> Note:
     """A line of taste.md. If the shelf has that line already, it is returned and nothing changes."""
-    files = _taste_files(change, shelf)
+    files = taste_files(change, shelf)
     id = parsing.preference_id(shelf.owner, text)
 
     def present() -> Note | None:
@@ -116,7 +116,7 @@ def add_preference(
 
 def _replace_line(change: Change, shelf: Shelf, note: Note, bullet: str = "") -> None:
     """Replace a preference's line, and drop its repeats in every file."""
-    for name, text in _taste_files(change, shelf).items():
+    for name, text in taste_files(change, shelf).items():
         file = f"{_TASTE}/{name}"
         own = [
             each

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -18,23 +18,11 @@ from memory_mcp.notes import dates, encoding, kinds, lists, markdown
 from memory_mcp.notes.document import key_name
 from memory_mcp.store.checkout import normalise_remote
 
+JSON_FILES = ("instincts.json", "instincts/instincts.json")
 _ID = re.compile(r"(?!.*\.\.)[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
 _FENCE = re.compile(r"(?m)^[ \t\ufeff]*+---[ \t]*+$")
 _ECC_KEY = re.compile(r"(?mi)^[ \t]*+(id|trigger|confidence|domain)[ \t]*+:")
 _ECC_FILE = re.compile(r"(?i).*\.(ya?ml|md)")
-
-
-class _Instinct(Shape):
-    id: Text = ""
-    pattern: Text
-    solution: Text
-    description: Text = ""
-    created: Text = ""
-    tags: Texts = []  # noqa: RUF012  Pydantic copies it.
-    context: Annotated[dict[Raw, Raw], BeforeValidator(lambda value: _context(value))] = {}  # noqa: RUF012
-    command: Text = ""
-    error: Text = ""
-    evidence: Text = ""
 
 
 def _context(value: object) -> dict[str, str]:
@@ -46,6 +34,19 @@ def _context(value: object) -> dict[str, str]:
         with suppress(Refused):
             found[key.strip().lower()] = item if isinstance(item, str) else ", ".join(lists.as_list(item))
     return {key: item for key, item in found.items() if item}
+
+
+class _Instinct(Shape):
+    id: Text = ""
+    pattern: Text
+    solution: Text
+    description: Text = ""
+    created: Text = ""
+    tags: Texts = ()
+    context: Annotated[Mapping[Raw, Raw], BeforeValidator(_context)] = {}
+    command: Text = ""
+    error: Text = ""
+    evidence: Text = ""
 
 
 def _record(label: str, instinct: _Instinct, belongs: Belongs = HERE) -> Record:
@@ -68,8 +69,7 @@ def read_json(source: Source) -> Iterator[Item]:
     def one(label: str, value: object) -> Iterator[Record]:
         yield _record(label, _Instinct.of(value))
 
-    inside = next(filter(source.has, ("instincts.json", "instincts/instincts.json")), "instincts.json")
-    whole = from_json(source.text(inside if source.is_folder else source.file))
+    whole = from_json(source.text(next(iter(source.named(*JSON_FILES)), JSON_FILES[0])))
     listed = shapes.keyed(whole).get("instincts", whole)
     if not isinstance(listed, list | dict):
         raise Refused("It holds no list of instincts.")

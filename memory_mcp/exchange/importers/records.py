@@ -46,11 +46,16 @@ class Preference(NamedTuple):
     belongs: Belongs = HERE
 
 
-class TasteFolder(NamedTuple):
-    """The files that some of the preferences came from, for a shelf that has no taste of its own."""
+class Folder(NamedTuple):
+    """A shelf's taste files, or an evolved skill. It is restored only where there is none."""
 
+    name: str
     files: Mapping[str, str]
     belongs: Belongs
+
+
+class Votes(NamedTuple):
+    cast: list[Vote]
 
 
 class Skipped(NamedTuple):
@@ -58,4 +63,4 @@ class Skipped(NamedTuple):
     reason: str
 
 
-Item = Record | Preference | TasteFolder | Vote | Skipped
+Item = Record | Preference | Folder | Votes | Skipped

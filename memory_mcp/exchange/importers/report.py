@@ -48,6 +48,6 @@ class Report(NamedTuple):
         ):
             found = list(dict.fromkeys(found))
             lines += found[:most]
-            if len(found) > most:
+            if len(found) > most > 0:
                 lines.append(f"… and {len(found) - most} more {sort}; `memory-mcp import --json` lists all.")
         return "\n".join((*lines, *self.remarks))

@@ -1,11 +1,14 @@
 """Checking a JSON record. Keys ignore case, null means absent, and lists may be comma-separated text."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from memory_mcp import limits
 from memory_mcp.errors import Refused
+from memory_mcp.exchange.importers.records import Item, Skipped
+from memory_mcp.exchange.importers.source import Source, guarded, json_lines
 from memory_mcp.notes import encoding, lists
 from memory_mcp.notes.document import key_name
 
@@ -23,7 +26,7 @@ def _list(value: object) -> list[str]:
 Raw = Annotated[str, BeforeValidator(lambda v: encoding.well_formed(v) if isinstance(v, str) else v)]
 Text = Annotated[Raw, BeforeValidator(_lines), AfterValidator(lambda v: encoding.with_newline(v).strip())]
 Word = Annotated[Raw, AfterValidator(lambda value: value.strip().lower())]
-Texts = Annotated[list[str], BeforeValidator(_list)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_list)]
 
 
 def keyed(value: object) -> dict[str, Any]:
@@ -35,6 +38,18 @@ def keyed(value: object) -> dict[str, Any]:
 def label(value: object, position: str, key: str = "id") -> str:
     name = keyed(value).get(key)
     return f"{name.strip()} ({position})" if isinstance(name, str) and name.strip() else position
+
+
+def rows(
+    source: Source, file: str, read: Callable[[str, object], Iterator[Item]], key: str
+) -> Iterator[Item]:
+    """What `read` makes of each line of a JSONL file, given its label and value."""
+    for row in json_lines(source.text(file), file):
+        if isinstance(row, Skipped):
+            yield row
+        else:
+            name = label(row[1], row[0], key)
+            yield from guarded(name, read, name, row[1])
 
 
 class Shape(BaseModel):

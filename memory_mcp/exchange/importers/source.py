@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from memory_mcp import limits
@@ -30,6 +30,7 @@ class Source:
         self._store = store
         self._sizes: dict[str, int] = {}
         self._read = 0
+        self._last = ("", "")  # A file is read once to recognise it, and then for its records.
 
     def at(self, file: str) -> str:
         return os.path.join(self.root, *file.split("/"))
@@ -50,15 +51,27 @@ class Source:
             size = os.path.getsize(path)
             if size > most:
                 raise Refused(f"It is over the limit of {most:,} bytes; split it.")
+            if self._last[0] == file:
+                return self._last[1]
             self._read += size - self._sizes.get(file, 0)
             self._sizes[file] = size
             if self._read > limits.IMPORT_BYTES:
                 raise TooMuch(f"{self.path} holds over {limits.IMPORT_BYTES:,} bytes; import it in parts.")
-            return encoding.decode(files.read_bytes(path, most) or b"")[0]
+            if not os.path.isfile(path):
+                raise Refused("It is not a regular file.")
+            self._last = (file, encoding.decode(files.read_bytes(path, most) or b"")[0])
         except OSError as error:
             raise Refused(f"It cannot be read ({error.strerror}).") from None
+        return self._last[1]
 
-    def each(self, names: "Iterator[str | Skipped]", read: Callable[[str], Iterator[Item]]) -> Iterator[Item]:
+    def modified(self, file: str) -> float:
+        return max(0.0, os.path.getmtime(self.at(file)))
+
+    def named(self, *names: str) -> list[str]:
+        """The source if it is a file; else those of these files that it holds."""
+        return list(filter(self.has, names)) if self.is_folder else [self.file]
+
+    def each(self, names: Iterable[str | Skipped], read: Callable[[str], Iterator[Item]]) -> Iterator[Item]:
         """The items of several files. In a folder, a file that cannot be read stops none of the others."""
         for name in names:
             if isinstance(name, Skipped):
@@ -139,3 +152,21 @@ def from_json(text: str) -> Any:
         raise Refused(f"It is not valid JSON ({error.msg.removesuffix(' at')} at {where}).") from None
     except RecursionError:
         raise Refused("It is JSON that is nested too deeply.") from None
+
+
+def json_lines(text: str, file: str) -> Iterator[tuple[str, Any] | Skipped]:
+    """Each line's position and value. An editor may have made the lines one array, or indented them."""
+    if re.match(r"\s*+(\[|\{[ \t]*[\r\n])", text):
+        whole = from_json(
+            text if text.lstrip()[0] == "[" else "[" + re.sub(r"(?m)^\}\s*+\{", "},{", text) + "]"
+        )
+        yield from ((f"{file}, record {number}", value) for number, value in enumerate(whole, 1))
+        return
+    for number, line in numbered(text):
+        position = f"{file}, line {number}"
+        try:
+            if len(line) > 2 * limits.NOTE_BYTES:
+                raise Refused(f"It is over the limit of {limits.NOTE_BYTES:,} bytes.")
+            yield position, from_json(line.removesuffix(","))
+        except Refused as error:
+            yield Skipped(position, str(error))

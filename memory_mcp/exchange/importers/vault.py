@@ -1,0 +1,107 @@
+"""A folder of markdown, such as an Obsidian vault. Files keep their text, names and folders."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+
+from memory_mcp import limits
+from memory_mcp.errors import Refused
+from memory_mcp.exchange.importers import preferences
+from memory_mcp.exchange.importers.records import GLOBAL, HERE, Belongs, Item, Record, Skipped
+from memory_mcp.exchange.importers.source import Source
+from memory_mcp.notes import encoding, kinds, lists, markdown, names, parsing
+from memory_mcp.notes.document import Document
+from memory_mcp.store import projects, shelves
+
+_MARKDOWN = re.compile(r"(?i)\.(md|markdown|mdown)$")
+
+Dialect = Callable[[Record, Document], Record | Skipped]  # What a tool means by a file, beyond its text.
+
+
+def read_notes(
+    source: Source, dialect: Dialect, folder: str = "", belongs: Belongs = HERE, ours: bool = False
+) -> Iterator[Item]:
+    """The notes below `folder`, named from it. `ours` says that it is a scope folder of a store."""
+
+    def read(file: str) -> Iterator[Item]:
+        name = encoding.well_formed(file[len(folder) :].lstrip("/"))
+        if source.is_folder and not _MARKDOWN.search(name):
+            raise Refused("It is not a markdown file.")
+        if ours and not (names.holds_notes(name) and names.is_note_file(name)):
+            raise Refused("It is a file of the store that holds no note.")
+        if names.is_taste_file(name):
+            yield from preferences.in_file(source, file, belongs)
+            return
+        text, name = source.text(file, limits.NOTE_BYTES), _MARKDOWN.sub("", name) + ".md"
+        if not text.strip():
+            raise Refused("It is empty.")
+        document = Document(text)
+        key = f"file\0{source.at(file)}\0{document.text('id') or parsing.title_of(document, name)}"
+        header = _older_keys(document)
+        yield dialect(Record(file, key, header, "", text, name, belongs, source.modified(file)), document)
+
+    return _with_partial_paths(list(source.each(source.walk(folder), read)))
+
+
+def _older_keys(document: Document) -> dict[str, object]:
+    """Obsidian also reads `tag` and `alias`."""
+    found: dict[str, object] = {}
+    if document.get("tag"):
+        found["tags"] = lists.as_tags([*parsing.tags_of(document), *parsing.items(document, "tag")])
+    if document.get("alias"):
+        found["aliases"] = [*parsing.items(document, "aliases"), *parsing.items(document, "alias")]
+    return found
+
+
+def _with_partial_paths(items: list[Item]) -> Iterator[Item]:
+    """Obsidian and nt take `[[b/c]]` for `a/b/c.md`. Here an alias makes that link resolve."""
+    records = (item for item in items if isinstance(item, Record))
+    wanted = {markdown.link_name(link) for each in records for link in markdown.links(each.text or "")}
+    for item in items:
+        if isinstance(item, Record):
+            parts = item.file[:-3].split("/")
+            endings = ("/".join(parts[start:]) for start in range(1, len(parts) - 1))
+            if aliases := [ending for ending in endings if markdown.link_name(ending) in wanted]:
+                own = item.header.get("aliases") or parsing.items(Document(item.text or ""), "aliases")
+                item = item._replace(header={**item.header, "aliases": list(dict.fromkeys((*own, *aliases)))})
+        yield item
+
+
+def _plain(record: Record, document: Document) -> Record:
+    return record
+
+
+def _obsidian(record: Record, document: Document) -> Record:
+    """A `#tag` in the text is a tag, but does not decide the note's kind."""
+    tags = record.header.get("tags") or parsing.tags_of(document)
+    merged = lists.as_tags([*tags, *kinds.plain(markdown.hashtags(document.body))[: limits.LIST_ITEMS]])
+    return record if merged == tags else record._replace(header={**record.header, "tags": merged})
+
+
+def _copy_of_a_store(source: Source) -> Iterator[Item]:
+    folders = {"global": GLOBAL}
+    for name in projects.names(source.root):
+        label, _, digest = name.rpartition("-")
+        remotes = tuple(projects.listed_remotes(source.root, name))
+        folders[f"projects/{name}"] = Belongs("project", "", remotes, label or name, digest)
+    for folder, belongs in folders.items():
+        if source.has(folder):
+            yield from read_notes(source, _plain, folder, belongs, ours=True)
+
+
+def _in_a_vault(folder: str) -> bool:
+    while not os.path.isdir(os.path.join(folder, ".obsidian")):
+        if os.path.dirname(folder) == folder:
+            return False
+        folder = os.path.dirname(folder)
+    return True
+
+
+def read(source: Source) -> Iterator[Item]:
+    keys = (
+        ("global", *(f"projects/{name}" for name in projects.names(source.root))) if source.is_folder else ()
+    )
+    if source.has(*(f"{key}/{shelves.FORMAT_FILE}" for key in keys)):
+        return _copy_of_a_store(source)
+    dialect = _obsidian if _in_a_vault(source.root) else _plain
+    return read_notes(source, dialect, ours=source.is_folder and source.has(shelves.FORMAT_FILE))
