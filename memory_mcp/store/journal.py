@@ -78,7 +78,7 @@ def finish(home: str, number: int) -> None:
         open(path(home, "last"), "w", encoding="utf-8", opener=files.open_private) as hint,
     ):
         json.dump({"number": number}, hint)
-    if number % _PRUNE_EVERY == 0:
+    if number % _PRUNE_EVERY == 0 or os.path.getsize(path(home, number)) > limits.JOURNAL_BYTES // 100:
         _prune(home)
 
 
