@@ -157,6 +157,12 @@ def test_another_server_called_memory_is_never_touched(cli, user_home, host, fil
     assert tree(user_home) == before
 
 
+def test_a_host_added_later_gets_the_evolved_skills(cli, user_home, store):
+    skill = put(store / "global/evolved/alembic/SKILL.md", "---\nname: alembic\n---\nMerge the heads.\n")
+    cli("install", "codex")
+    assert (user_home / ".codex/skills/alembic/SKILL.md").read_bytes() == skill.read_bytes()
+
+
 def test_a_new_name_replaces_the_old_entry(cli, user_home):
     cli("install", "claude-code")
     cli("install", "claude-code", "--name", "notes")

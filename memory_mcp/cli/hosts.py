@@ -12,7 +12,7 @@ from memory_mcp.cli import common
 from memory_mcp.errors import Refused, unknown
 from memory_mcp.operations import overview
 from memory_mcp.store import home as homes
-from memory_mcp.store import installs, lock, secrets, settings
+from memory_mcp.store import installs, lock, secrets, settings, skills
 
 if TYPE_CHECKING:
     from memory_mcp.hosts.installer import Outcome
@@ -74,6 +74,9 @@ def install(
         _report_installed(outcomes, now)
         if now != present:
             refresh_hosts()
+        for copy in skills.install(home) if places else ():
+            if copy.problem:
+                common.say(f"The evolved skill {copy.path} was not installed: {copy.problem}.")
         if asked:
             _fetch_model()
         _print_todo(outcomes)
