@@ -82,6 +82,7 @@ def test_cures_that_are_mined(memory, command, lines, solution):
     [
         ("npm test", ["npm test"]),
         ("npm test", ["sleep 5", "cat log", "git diff", "docker ps", "npm test"]),
+        ("npm test", ["docker compose logs db", "git -C web --no-pager log", "npm test"]),
         ("pytest", ["pytest -x -vv"]),
         ("npm test", ["npm test && git commit -m done"]),
         ("gti pull", ["git pull"]),

@@ -235,10 +235,14 @@ def test_damaged_states_starts_afresh(lease, store):
     assert not Session().before(FORCE)
 
 
-def test_held_locks_do_not_keep_notes_from_the_model(lease, store):
+def test_held_locks_do_not_keep_notes_from_the_model(memory, lease, store):
     session = Session(process=True)
+    memory.note("Use tabs", kind="rule")
+    session.send("start")
+    memory.note("Something else")
     with lock.held(str(store)), closing(sqlite3.connect(index.path(str(store)))) as db:
         db.execute("BEGIN IMMEDIATE")
+        assert "Use tabs" in session.send("start").block
         assert session.before(FORCE)
         assert session.fails("git push", REJECTED)
 

@@ -7,9 +7,10 @@ commands, file names and the end of the error are kept, and callers hand them ov
 import json
 import os
 import time
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from memory_mcp.learn.runs import Run
+from memory_mcp.learn.session_state import OpenFailure
 from memory_mcp.store import home as homes
 from memory_mcp.store import scratch
 
@@ -23,13 +24,6 @@ KEEP_EPISODES = 1000
 TABLE = """episodes (
     project TEXT, session TEXT, failure TEXT, at REAL, episode TEXT,
     PRIMARY KEY (project, session, failure))"""
-
-
-class OpenFailure(TypedDict):
-    command: str
-    error: str
-    steps: list[str]
-    edits: list[str]
 
 
 class Episode(NamedTuple):

@@ -181,5 +181,6 @@ def _only_looks(command: Command) -> bool:
         return set(arguments[1:]) <= {"-v", "-vv", "-a", "-r", "--show-current"}
     if arguments and (arguments[-1] in _PREVIEWS or "--dry-run" in arguments):
         return True
-    asks = bool(arguments) and arguments[0] in _QUERIES and program not in FILE_TOOLS
-    return program in _IDLE or asks
+    rest = arguments[2:] if arguments[:1] == ("-C",) else arguments
+    subcommand = next((word for word in rest if word not in ("compose", "--no-pager")), "")
+    return program in _IDLE or (subcommand in _QUERIES and program not in FILE_TOOLS)

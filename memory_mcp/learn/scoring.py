@@ -1,22 +1,12 @@
 """Turns what happens after an instinct was shown into at most one vote per instinct and session."""
 
 import re
-from typing import TypedDict
 
 from memory_mcp.learn.runs import Run, bare
+from memory_mcp.learn.session_state import Offer
 
 ADVICE_CHARS = 2000
 MAX_OFFERS = 30
-
-
-class Offer(TypedDict):
-    """An instinct that was shown for a failure and awaits its outcome."""
-
-    id: str
-    command: str
-    error: str
-    advice: str
-    retried: bool
 
 
 class Scorecard:

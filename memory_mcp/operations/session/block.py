@@ -1,6 +1,7 @@
 """The standing block for hooks. It is rendered only when a stat check shows that a source has changed."""
 
 import os
+import sqlite3
 import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -36,10 +37,15 @@ def current(scene: Scene) -> Standing:
 def _checked(ws: "Workspace", room: int | None) -> tuple[bool, Standing]:
     among = ws.place.visible()
     large = ws.index.count(among) > SWEPT_NOTES
-    if large:
-        indexing.glance(ws.index, among)
-    else:
-        ws.current()
+    try:
+        if large:
+            indexing.glance(ws.index, among)
+        else:
+            ws.current()
+    except sqlite3.OperationalError as error:
+        # While another process writes to the index, the block's own sources can still be checked.
+        if error.sqlite_errorname != "SQLITE_BUSY":
+            raise
     return large, _cached(ws, room)
 
 

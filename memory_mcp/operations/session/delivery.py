@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from memory_mcp.notes import encoding
 from memory_mcp.operations.events import Event, Reply
 from memory_mcp.search.index import Index
 from memory_mcp.store.settings import Settings
@@ -21,11 +22,12 @@ _COLOUR = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b\x0c\x0e-\x1f]"
 _HOST_REMARK = r"(?im)^(?:(?:\w+ exited with code|exit code:?) -?\d+|\(no output\))[ \t]*$"
 
 
-class Failure(NamedTuple):
+class Failure:
     """A failed command and what it said, both redacted."""
 
-    run: "Run"
-    error: str
+    def __init__(self, run: "Run", error: str) -> None:
+        self.run = run
+        self.error = error
 
 
 def guarding(place: Place, index: Index, event: Event) -> "list[Hit]":
@@ -70,7 +72,6 @@ def failure_in(event: Event) -> Failure | None:
 
 
 def redacted(text: str) -> str:
-    from memory_mcp.notes import encoding
     from memory_mcp.store import secrets
 
     return secrets.redact(encoding.well_formed(text.replace("\0", "")))
@@ -78,13 +79,14 @@ def redacted(text: str) -> str:
 
 def printed(event: Event) -> str:
     """What the command itself wrote: no colours, and nothing that the host or we added."""
-    from memory_mcp.deliver import triggered
-    from memory_mcp.notes import encoding
-
     output = event.output
     if len(output) > 2 * _OUTPUT_END:
         output = f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
-    output = encoding.with_newline(encoding.well_formed(triggered.without_ours(output)))
+    if "<memory>" in output:
+        from memory_mcp.deliver import triggered
+
+        output = triggered.without_ours(output)
+    output = encoding.with_newline(encoding.well_formed(output))
     return re.sub(_HOST_REMARK, "", re.sub(_COLOUR, "", output))
 
 
@@ -98,7 +100,6 @@ def curing(place: Place, index: Index, failure: Failure) -> "list[Hit]":
 
 def bearing_on(place: Place, index: Index, prompt: str, shown: Collection[str]) -> "list[Hit]":
     from memory_mcp.deliver import triggered
-    from memory_mcp.notes import encoding
     from memory_mcp.search import recall
 
     text = encoding.well_formed(triggered.without_ours(prompt).strip()[:PROMPT_CHARS])

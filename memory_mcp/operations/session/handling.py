@@ -12,10 +12,11 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from memory_mcp.errors import unknown
+from memory_mcp.learn import session_state
+from memory_mcp.learn.session_state import State, claim
 from memory_mcp.operations.events import Event, Reply
-from memory_mcp.operations.session import delivery, states
+from memory_mcp.operations.session import delivery
 from memory_mcp.operations.session.scene import Scene
-from memory_mcp.operations.session.states import State, claim
 from memory_mcp.search.index import Index
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def _start(scene: Scene) -> Reply:
 
 
 def _compacted(scene: Scene) -> Reply:
-    with scene.tolerant(), states.opened(scene.home, scene.session) as state:
+    with scene.tolerant(), session_state.opened(scene.home, scene.session) as state:
         own = f"{scene.event.agent} "
         state["stopped"] = [each for each in state["stopped"] if not each.startswith(own)]
     return _block(scene)
@@ -67,8 +68,8 @@ def _prompt(scene: Scene) -> Reply:
     from memory_mcp.deliver import triggered
 
     event = scene.event
-    with states.opened(scene.home, scene.session) as state:
-        shown = states.claimed(state["shown"], event.agent)
+    with session_state.opened(scene.home, scene.session) as state:
+        shown = session_state.claimed(state["shown"], event.agent)
     hits = _found(scene, lambda index: delivery.bearing_on(scene.place, index, event.prompt, shown))
     if any(hit.note.standing for hit in hits):
         from memory_mcp.operations.session import block
@@ -76,7 +77,7 @@ def _prompt(scene: Scene) -> Reply:
         shown.update(block.current(scene).ids)
         hits = _found(scene, lambda index: delivery.bearing_on(scene.place, index, event.prompt, shown))
     if hits:
-        with states.opened(scene.home, scene.session) as state:
+        with session_state.opened(scene.home, scene.session) as state:
             new = claim(state["shown"], event.agent, (hit.note.id for hit in hits))
         hits = [hit for hit in hits if hit.note.id in new]
     _record(scene, "recalled", hits)
@@ -94,7 +95,7 @@ def _before(scene: Scene) -> Reply:
 
     new: list[str] = []
     with scene.tolerant():
-        with states.opened(scene.home, scene.session) as state:
+        with session_state.opened(scene.home, scene.session) as state:
             claimed = claim(state["stopped"], event.agent, (hit.note.id for hit in hits))
             claim(state["shown"], event.agent, claimed)
         new = claimed
@@ -107,7 +108,7 @@ def _after(scene: Scene) -> Reply:
     event = scene.event
     if failure := delivery.failure_in(event):
         return _after_failure(scene, failure)
-    with states.opened(scene.home, scene.session) as state:
+    with session_state.opened(scene.home, scene.session) as state:
         state["used_tools"] = True
         waiting = any(each["failures"] or each["offers"] for each in state["watched"].values())
         if not waiting or event.interrupted or event.failed:
@@ -128,7 +129,7 @@ def _after_failure(scene: Scene, failure: delivery.Failure) -> Reply:
     if scene.settings.error_recall:
         with scene.tolerant():
             hits = _found(scene, lambda index: delivery.curing(scene.place, index, failure))
-    with states.opened(scene.home, scene.session) as state:
+    with session_state.opened(scene.home, scene.session) as state:
         state["used_tools"] = True
         if hits and not claim(state["answered"], agent, [f"{zlib.crc32(failure.run.key.encode()):08x}"]):
             hits = []
@@ -141,7 +142,7 @@ def _after_failure(scene: Scene, failure: delivery.Failure) -> Reply:
 def _settled(scene: Scene) -> Reply:
     if scene.event.agent:
         return Reply()
-    with states.opened(scene.home, scene.session) as state:
+    with session_state.opened(scene.home, scene.session) as state:
         state["turns"] += state["used_tools"]
         state["used_tools"] = False
         nudge = _nudge(scene, state)
@@ -215,7 +216,7 @@ def _notices(scene: Scene) -> tuple[str, ...]:
     with scene.tolerant():
         index = scene.index()
         waiting = index.count(scene.place.visible(), "status = 'candidate'") if index else 0
-        with states.opened(scene.home, scene.session) as state:
+        with session_state.opened(scene.home, scene.session) as state:
             new = waiting and claim(state["told"], "", ["candidates"])
         if new:
             notices.append(
@@ -234,7 +235,7 @@ def _tidy(scene: Scene) -> None:
         from memory_mcp.operations.session import outcomes
 
         episodes.prune(scene.home)
-        for session, state in states.idle(scene.home, _IDLE_SECONDS):
+        for session, state in session_state.idle(scene.home, _IDLE_SECONDS):
             tried = any(offer["retried"] for each in state["watched"].values() for offer in each["offers"])
             if session != scene.session and (tried or state["votes"] or state["unmined"]):
                 with scene.tolerant():

@@ -6,13 +6,13 @@ A vote or a candidate is noted in the session before it is stored, so a busy sto
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from memory_mcp.learn import episodes
+from memory_mcp.learn import episodes, session_state
 from memory_mcp.learn.episodes import Trail
 from memory_mcp.learn.runs import Run
 from memory_mcp.learn.scoring import Scorecard
-from memory_mcp.operations.session import delivery, states
+from memory_mcp.learn.session_state import State, Watched
+from memory_mcp.operations.session import delivery
 from memory_mcp.operations.session.scene import Scene
-from memory_mcp.operations.session.states import State, Watched
 
 if TYPE_CHECKING:
     from memory_mcp.search.hits import Hit
@@ -64,7 +64,7 @@ def succeeded(scene: Scene, state: State) -> bool:
 
 def close(scene: Scene, session: str) -> None:
     """The session is over: an instinct whose command was retried and still fails has failed."""
-    with states.opened(scene.home, session) as state:
+    with session_state.opened(scene.home, session) as state:
         for watched in state["watched"].values():
             state["votes"].update(dict.fromkeys(Scorecard(watched["offers"], state["voted"]).closed(), False))
     store(scene, session)
@@ -72,17 +72,17 @@ def close(scene: Scene, session: str) -> None:
 
 def store(scene: Scene, session: str) -> None:
     """Write the session's decided votes and its candidates. Doing so twice adds nothing."""
-    with states.opened(scene.home, session) as state:
+    with session_state.opened(scene.home, session) as state:
         votes, unmined = dict(state["votes"]), list(state["unmined"])
     for id, worked in votes.items():
         from memory_mcp.operations import voting
 
         scene.run(voting.observed, id, worked, session)
-        with states.opened(scene.home, session) as state:
+        with session_state.opened(scene.home, session) as state:
             state["votes"].pop(id, None)
     for cwd in unmined:
         _mine(scene, session, cwd)
-        with states.opened(scene.home, session) as state:
+        with session_state.opened(scene.home, session) as state:
             state["unmined"] = [each for each in state["unmined"] if each != cwd]
 
 

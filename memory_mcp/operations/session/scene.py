@@ -48,7 +48,7 @@ class Scene:
         self.run(lambda ws: ws.current())
 
     def run(
-        self, operation: Callable[Concatenate["Workspace", P], R], /, *args: P.args, **kwargs: P.kwargs
+        self, operation: "Callable[Concatenate[Workspace, P], R]", /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         """A whole operation, which waits less long for a busy index than a command would."""
         from memory_mcp.operations.workspace import Caller

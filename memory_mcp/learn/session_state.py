@@ -2,22 +2,37 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypedDict, cast
+from typing import Any, TypedDict, cast
 
 from memory_mcp.store import sessions
 
-if TYPE_CHECKING:
-    from memory_mcp.learn.episodes import OpenFailure
-    from memory_mcp.learn.scoring import Offer
-
 _REMEMBERED = 2000
+
+
+class OpenFailure(TypedDict):
+    """A failed command, and what has been done since."""
+
+    command: str
+    error: str
+    steps: list[str]
+    edits: list[str]
+
+
+class Offer(TypedDict):
+    """An instinct that was shown for a failure and awaits its outcome."""
+
+    id: str
+    command: str
+    error: str
+    advice: str
+    retried: bool
 
 
 class Watched(TypedDict):
     """What awaits an outcome in one project."""
 
-    failures: "list[OpenFailure]"
-    offers: "list[Offer]"
+    failures: list[OpenFailure]
+    offers: list[Offer]
 
 
 class State(TypedDict):
