@@ -13,6 +13,7 @@ def main() -> None:
         from memory_mcp.hosts import hook
 
         hook.main(arguments[1:])
+        os._exit(0)  # The reply was written unbuffered, and tearing down would add a tenth to every hook.
     elif arguments == ["serve"]:
         from memory_mcp.server import launch
 

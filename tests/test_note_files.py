@@ -89,6 +89,12 @@ def test_a_body_edit_keeps_each_line_end(memory, shelf):
     assert path.read_bytes() == b"---\r\nid: x\r\n---\r\none\n2\r\n3\r\nfour\n"
 
 
+def test_a_new_body_keeps_the_gap_under_the_header(memory, shelf):
+    path = put(shelf / "x.md", "---\nid: x\n---\n\nOld\n")
+    memory.edit("x", body="New")
+    assert path.read_text() == "---\nid: x\n---\n\nNew\n"
+
+
 def test_a_broken_header_is_searchable_and_never_rewritten(memory, shelf):
     text = "---\nid: x\ntitle: Fix: login\ntags: [lesson]\n---\nClear the cookie.\n"
     path = put(shelf / "x.md", text)

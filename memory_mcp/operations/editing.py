@@ -49,7 +49,8 @@ def _body_edit(
 
     def edited(text: str) -> str:
         if body is not None and body != text.lstrip("\n").rstrip():
-            text = body + "\n" * bool(body)
+            gap = text[: len(text) - len(text.lstrip("\n"))]  # Blank lines under the header stay.
+            text = f"{gap}{body}\n" if body else ""
         if wanted:
             if (count := text.count(wanted)) != 1:
                 cure = "include more of the text around it" if count else "`get` shows the present text"
