@@ -1,6 +1,7 @@
 """Fetches the model and keeps the vectors level with the notes. Without either, recall works on words."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from memory_mcp.deliver import text as texts
@@ -21,9 +22,17 @@ class Reindexed(NamedTuple):
     recall: str  # What recall works on, in a sentence.
 
 
+def _absent_library() -> str | None:
+    return next((name for name in ("onnxruntime", "tokenizers", "numpy") if not find_spec(name)), None)
+
+
+def wanted(ws: Workspace) -> bool:
+    return ws.settings.semantic and not _absent_library()
+
+
 def vectors(ws: Workspace) -> "Vectors | None":
-    """None if `semantic` is off or the model has yet to be fetched. Refuses a model that is broken."""
-    if not ws.settings.semantic:
+    """None if the model is not wanted or has yet to be fetched. Refuses one that is broken."""
+    if not wanted(ws):
         return None
     from memory_mcp.search import meaning
 
@@ -31,8 +40,8 @@ def vectors(ws: Workspace) -> "Vectors | None":
 
 
 def fetch(ws: Workspace, progress: bool = False) -> None:
-    """Download the model unless it is here or `semantic` is off. `progress` shows a bar on a terminal."""
-    if ws.settings.semantic:
+    """Download the model unless it is here or not wanted. `progress` shows a bar on a terminal."""
+    if wanted(ws):
         model_files.fetch(ws.settings.semantic_model, progress)
 
 
@@ -40,6 +49,8 @@ def state(ws: Workspace) -> str:
     """What recall works on just now."""
     if not ws.settings.semantic:
         return "Recall works on words only: semantic is off."
+    if library := _absent_library():
+        return f"Recall works on words only: {library} is not installed; reinstall on Python 3.14 or older."
     name = model_files.label(ws.settings.semantic_model)
     try:
         if not (cache := vectors(ws)):

@@ -1,10 +1,12 @@
 """Recall for a task or a failure, and the near-duplicates of a note."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 
 from memory_mcp.deliver.reports import Recalled
 from memory_mcp.errors import Refused
+from memory_mcp.notes import encoding
 from memory_mcp.notes.note import Note
 from memory_mcp.operations import addressing, embedding, fields, reading
 from memory_mcp.operations.fields import Listed
@@ -14,6 +16,7 @@ from memory_mcp.search import recall as ranking
 from memory_mcp.search.recall import Scored
 from memory_mcp.search.word_scores import Pool
 from memory_mcp.store import activity, shelves
+from memory_mcp.store.shelves import Shelf
 
 _NAMED = 3  # Near-duplicates in one reply.
 
@@ -30,24 +33,44 @@ def recall(
     limit: int = 5,
 ) -> Recalled:
     """The notes that fit a task. With `error`, `query` is the command that failed."""
+    among = ws.current(fields.choice("scope", scope, shelves.SCOPES), all_projects)
+    where = ["kind IN ('lesson', 'instinct')"] if lessons_only else []
+    return _recorded(ws, matching(ws, query, among, where, error=error, weak=weak, limit=limit))
+
+
+def _recorded(ws: Workspace, found: Recalled) -> Recalled:
+    if found.hits:
+        given = (hit.note for hit in found.hits[:10])
+        activity.record(ws.home, "recalled", ws.caller.source, ws.place.name, given)
+    return found
+
+
+def matching(
+    ws: Workspace,
+    query: str,
+    among: Sequence[Shelf],
+    where: Sequence[str] = (),
+    values: Sequence[object] = (),
+    *,
+    error: str | None = None,
+    weak: bool = False,
+    limit: int,
+) -> Recalled:
+    """Recall among the notes that meet SQL conditions, as from `reading.conditions`. It leaves no record."""
     query = fields.bounded("query", query).strip()
+    if error is not None and not isinstance(error, str):
+        raise Refused(f"error must be text, not {type(error).__name__}.")
+    error = encoding.well_formed(error or "").strip()
     if not query and not error:
         raise Refused("Give a query: the task in a sentence, or the command that failed.")
     limit = fields.page_size(limit)
-    among = ws.current(fields.choice("scope", scope, shelves.SCOPES), all_projects)
-    where = "live AND " + ("kind IN ('lesson', 'instinct')" if lessons_only else "status != 'done'")
-    notes = word_scores.pool(ws.index, among, where)
+    notes = word_scores.pool(ws.index, among, " AND ".join(("live", "status != 'done'", *where)), values)
     remarks: tuple[str, ...] = ()
     if error:
         scored = ranking.by_failure(notes, query, error, limit)
     else:
         scored, remarks = _for_task(ws, notes, query, limit)
-    found = ranking.ranked(ws.index, ws.place, scored, weak)[:limit]
-    if found:
-        activity.record(
-            ws.home, "recalled", ws.caller.source, ws.place.name, (hit.note for hit in found[:10])
-        )
-    return Recalled(found, remarks)
+    return Recalled(ranking.ranked(ws.index, ws.place, scored, weak)[:limit], remarks)
 
 
 def _for_task(ws: Workspace, notes: Pool, query: str, limit: int) -> tuple[list[Scored], tuple[str, ...]]:
@@ -69,7 +92,7 @@ def similar(ws: Workspace, note: Note) -> list[Note]:
     others = [
         each for each in duplicates.sharing_words(ws.index, among, note) if not addressing.same(each, note)
     ]
-    cosines = _cosines(ws, note, others) if ws.settings.semantic else {}
+    cosines = _cosines(ws, note, others) if embedding.wanted(ws) else {}
     others += duplicates.with_passages(ws.index, among, cosines)
     scores = {
         (each.shelf, each.id): (duplicates.likeness(note, each, cosines.get(passages.digest(each))), each)
@@ -103,11 +126,11 @@ def lookup(
 ) -> Recalled:
     """Exact matches, then matches by meaning: for diet mode, which has one way to search."""
     exact = reading.search(ws, query, tags=tags, kind=kind, scope=scope, all_projects=all_projects, limit=10)
-    meant = recall(ws, query, scope=scope, all_projects=all_projects, limit=10)
-    wanted = {tag.casefold() for tag in fields.listed("tags", tags or ())}
+    meant = matching(
+        ws, query, ws.place.visible(scope, all_projects), *reading.conditions(tags, kind, None), limit=10
+    )
     found = {note.id: hits.hit(ws.place, note) for note in exact.notes}
     for hit in meant.hits:
-        if wanted <= set(hit.note.tags) and kind in (None, hit.note.kind):
-            found.setdefault(hit.note.id, hit)
+        found.setdefault(hit.note.id, hit)
     more = (f"{exact.total - 10} more hold that text; narrow the query.",) * (exact.total > 10)
-    return Recalled(list(found.values()), meant.remarks + more)
+    return _recorded(ws, Recalled(list(found.values()), meant.remarks + more))

@@ -45,7 +45,7 @@ def loading() -> bool:
     return _opening.locked()
 
 
-def listed(index: Index, where: str = "live", values: Sequence[str] = ()) -> tuple[Digests, Digests]:
+def listed(index: Index, where: str = "live", values: Sequence[object] = ()) -> tuple[Digests, Digests]:
     """The keys of these notes, and the digest of each."""
     # As one string: making a Python object of each number would take longer than the search.
     sql = f"SELECT group_concat(key), group_concat(passage) FROM notes WHERE {where}"
@@ -94,9 +94,8 @@ def search(cache: Vectors, notes: Pool, text: str, limit: int) -> tuple[list[Sco
         elif key in worded:
             scored.append(recall.on_words(key, worded[key], notes))
 
-    sure = bars.for_unprompted(notes.chars)
     # The vector covers only a note's opening, so clear evidence from its words stands by itself.
-    evident = {key for key, score in worded.items() if score.complete or score.value >= sure}
+    evident = {key for key, score in worded.items() if score.thorough}
     embedded.sort(key=lambda each: -(2 * each[2] + each[3].value))
     finalists = embedded[:most] + [each for each in embedded[most:] if each[0] in evident][:most]
     signs = cache.signs([digest for _, digest, _, _ in finalists])

@@ -2,6 +2,8 @@
 
 A text gets one vector for the whole, and one bit per dimension for each of its tokens. The first finds
 candidates; the second tells whether each word of a query has a counterpart in them.
+
+Products use `einsum`, not `@`: BLAS spreads them over threads, which on a busy machine is forty times slower.
 """
 
 import hashlib
@@ -50,8 +52,11 @@ class Model:
     def __init__(self, files: ModelFiles) -> None:
         # Left alone, onnxruntime keeps a device id and reports usage.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        try:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+        except ImportError as error:
+            raise Refused(f"A library does not load ({error}); reinstall memory-mcp.") from error
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -74,7 +79,7 @@ class Model:
         self.key = _key(files)
         pairs = list(itertools.permutations(probes, 2))
         self._cosine_zero = float(np.mean([one.vector @ other.vector for one, other in pairs]))
-        self._token_zero = float(np.mean([self._best(one, other.signs)[1:-1].mean() for one, other in pairs]))
+        self._token_zero = float(np.mean([self._best(one.tokens[1:-1], other.signs).mean() for one, other in pairs]))
 
     def read(self, text: str) -> Reading:
         # One text a run: a quantised model's vectors depend on what else is in the batch.
@@ -111,19 +116,20 @@ class Model:
         return shares
 
     def cosines(self, query: Floats, vectors: Floats) -> Floats:
-        # Not `@`: BLAS would start a thread for each core, and they spin between queries.
         scaled: Floats = (np.einsum("ij,j->i", vectors, query) - self._cosine_zero) / (1 - self._cosine_zero)
         return scaled
 
     def token_match(self, query: Reading, weights: Floats, signs: bytes) -> float:
         """The weighted mean, over a query's tokens, of each one's likeness to its closest in a note."""
-        return (float(weights @ self._best(query, signs)) - self._token_zero) / (1 - self._token_zero)
+        telling = weights > 1e-4
+        mean = (weights[telling] * self._best(query.tokens[telling], signs)).sum()
+        return (float(mean) - self._token_zero) / (1 - self._token_zero)
 
-    def _best(self, query: Reading, signs: bytes) -> Floats:
+    def _best(self, query: Floats, signs: bytes) -> Floats:
         packed = np.frombuffer(signs, dtype=np.uint8).reshape(-1, (self.dimensions + 7) // 8)
         tokens = np.unpackbits(packed, axis=1, count=self.dimensions).astype(np.float32) * 2 - 1
-        best: Floats = (query.tokens @ tokens.T).max(axis=1) / (_SIGN_LOSS * self.dimensions**0.5)
-        return best
+        best: Floats = np.einsum("ik,jk->ij", query, tokens).max(axis=1)
+        return best / np.float32(_SIGN_LOSS * self.dimensions**0.5)
 
     def _count(self, text: str) -> int:
         return sum(map(self._is_wordy, self._tokenizer.encode(text, add_special_tokens=False).ids))

@@ -30,6 +30,8 @@ def find(choice: str) -> ModelFiles | None:
     if os.path.isabs(folder):
         return _in_folder(folder)
     name, revision = _on_hub(choice)
+    # Read when the client is imported. Left alone, it tells the hub which agent it is running under.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from huggingface_hub import try_to_load_from_cache
 
     paths = [try_to_load_from_cache(name, file, revision=revision) for file in (_TOKENIZER, *_GRAPHS)]

@@ -39,12 +39,12 @@ def by_words(notes: Pool, text: str, limit: int) -> list[Scored]:
 def on_words(key: int, score: WordScore, notes: Pool) -> Scored:
     bar = bars.for_words(notes.chars)
     return Scored(
-        key, score.value / bar, score.value >= bar or score.complete, f"{told(score)}; bar {bar:.2f}"
+        key, score.value / bar, score.value >= bar or score.thorough, f"{told(score)}; bar {bar:.2f}"
     )
 
 
 def told(score: WordScore) -> str:
-    held = ("all of: " if score.complete else "") + " ".join(score.terms)
+    held = " ".join(score.terms) + ": enough by themselves" * score.thorough
     return f"words {score.value:.2f} ({held or 'none'})"
 
 

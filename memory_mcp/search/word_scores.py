@@ -17,6 +17,7 @@ BM25 = "bm25(words, 4, 2, 2, 1)"  # Title, description, tags, body.
 
 _K1 = 1.2  # Fixed in FTS5.
 _IMAGINED_NOTES = 30  # Added to every store, so that a word is not common for being in the only note.
+_NEARLY_ALL = 0.8
 _PLENTY = 1500  # Once rarer terms match this many notes, commoner ones bring no further candidates.
 
 
@@ -25,7 +26,7 @@ class Pool(NamedTuple):
 
     source: Index
     where: str  # An SQL condition on the `notes` table.
-    values: tuple[str, ...]
+    values: tuple[object, ...]
     size: int
     chars: int
 
@@ -33,11 +34,11 @@ class Pool(NamedTuple):
 class WordScore(NamedTuple):
     value: float = 0.0
     terms: tuple[str, ...] = ()  # Those that the note holds.
-    complete: bool = False  # It holds them all.
+    thorough: bool = False  # They are nearly all of the query, which is a match however long the note.
 
 
-def pool(index: Index, among: Sequence[Shelf], where: str) -> Pool:
-    where, values = f"{where} AND +shelf IN {marks(among)}", tuple(keys_of(among))
+def pool(index: Index, among: Sequence[Shelf], where: str, values: Sequence[object] = ()) -> Pool:
+    where, values = f"{where} AND +shelf IN {marks(among)}", (*values, *keys_of(among))
     size, chars = index.db.execute(
         f"SELECT count(*), total(chars) FROM notes WHERE {where}", values
     ).fetchone()
@@ -95,7 +96,9 @@ class Query:
                 held.setdefault(key, {})[term] = self.weights[term] * min(1.0, -score / ceiling)
         return {
             key: WordScore(
-                sum(own.values()) / math.sqrt(self.mass), tuple(own), len(own) == len(self.weights)
+                sum(own.values()) / math.sqrt(self.mass),
+                tuple(own),
+                sum(map(self.weights.__getitem__, own)) >= _NEARLY_ALL * self.mass,
             )
             for key, own in held.items()
         }

@@ -16,9 +16,9 @@ from memory_mcp import __version__, limits
 from memory_mcp.deliver import text as texts
 from memory_mcp.errors import Refused, unknown
 from memory_mcp.notes import encoding
+from memory_mcp.operations.background import Background
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.server import diet, tools
-from memory_mcp.server.background import Background
 from memory_mcp.server.tool import Tool
 from memory_mcp.store import faults, settings
 

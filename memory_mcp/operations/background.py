@@ -1,4 +1,4 @@
-"""The server's work between requests: the first index, the model and the vectors. No request waits for it."""
+"""A server's work between requests: the first index, the model and the vectors. No request waits for it."""
 
 import time
 
