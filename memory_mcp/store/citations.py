@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 from memory_mcp import limits
 from memory_mcp.errors import Refused, quoted
@@ -17,17 +18,27 @@ from memory_mcp.store import files
 from memory_mcp.store.shelves import Place
 
 _CITE = r"(?s)(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?|#([^#/]+))?"
-_DEFINES = (
+_DEFINES: tuple[str, ...] = (
     r"\b(?:def|class|function\*?|func|fn|fun|type|interface|struct|enum|trait|impl|module|const|let|var|val|sub)"
     r"\s+(?:\([^)]*\)\s*|self\.|mut\s+)?{0}(?![\w$])",
     r"^\s*(?!return\b|if\b|else\b|await\b|new\b|while\b)[\w$<>\[\]*&:, ]*?(?<![\w$.]){0}\s*(?:<.*>)?\([^;]*$",
-    r"^\s*[\"']?{0}[\"']?\s*[:=]",
+    r"^\s*(?:[\w<>\[\]]+ +)*[\"']?{0}[\"']?\s*(?::|=(?!=))",
 )
+_COMMENT = r"\s*(?:#\s|//|/?\*\s|--\s)"
+_CONTINUES = r"\s*(?:[)\]{}]|(?:end|rescue|ensure|where)\b)"
+_OUTDENTED = r"\s*(?:#|//|\w+:$)"  # Within braces, directives, comments and labels may stand further left.
+_MOST_DEFINITIONS = 200
+
+
+class _Definition(NamedTuple):
+    rank: tuple[int, int]  # The outermost, then the plainest form, is the one that is meant.
+    lines: list[str]
 
 
 def _parts(cite: str) -> tuple[str, int, int, str]:
     found = re.fullmatch(_CITE, cite)
-    assert found
+    if not found:
+        raise Refused("A citation is a path, path:40-58 or path#symbol.")
     return found[1], int(found[2] or 0), int(found[3] or found[2] or 0), found[4] or ""
 
 
@@ -35,6 +46,8 @@ def _source(root: str, name: str) -> list[str]:
     path = os.path.join(root, name)
     if "\0" in name or not files.inside(path, root):
         raise Refused(f"The cited file {quoted(name)} is outside the project; cite a path from its root.")
+    if os.path.isdir(path):
+        raise Refused(f"{quoted(name)} is a folder; cite a file in it.")
     text = files.read_text(path, limits.CITED_BYTES)
     if text is None:
         raise Refused(f"The cited file {quoted(name)} does not exist; cite a path from the project root.")
@@ -66,20 +79,39 @@ def _whole(lines: list[str]) -> str:
     return _hash(sorted(_hash(_solid(block.split("\n"))) for block in blocks if block.strip()))
 
 
-def _definitions(name: str, lines: list[str], symbol: str) -> Iterator[list[str]]:
-    if name.endswith((".py", ".pyi")) and (spans := _python_spans("\n".join(lines), symbol)):
-        yield from (_solid(lines[start - 1 : end]) for start, end in spans)
-        return
-    word = re.split(r"\.|::", symbol)[-1]
-    for pattern in _DEFINES:
-        define = re.compile(pattern.format(re.escape(word)))
-        starts = [at for at, line in enumerate(lines) if word in line and define.search(line[:300])]
-        if starts:
-            yield from (_indented_block(_solid(lines[at:])) for at in starts[:20])
-            return
+def _definitions(name: str, lines: list[str], symbol: str) -> list[_Definition]:
+    """Everything in the file that the symbol may mean."""
+    patterns = _DEFINES
+    if name.endswith((".py", ".pyi")) and (spans := _python_spans("\n".join(lines), symbol)) is not None:
+        if spans:
+            return [
+                _Definition((_indent(lines[at - 1]), 0), _solid(lines[at - 1 : end])) for at, end in spans
+            ]
+        patterns = _DEFINES[-1:]  # What is left is an assignment.
+    *owners, word = re.split(r"\.|::", symbol)
+    lines = _solid(lines)
+    if owners:
+        bodies = (each.lines[1:] for each in _defining(lines, owners[-1], _DEFINES))
+        if members := [member for body in bodies for member in _defining(body, word, patterns)]:
+            return members
+        # Go and C++ define a method outside its type, and name the type on that line.
+        return [each for each in _defining(lines, word, patterns) if owners[-1] in each.lines[0]]
+    return _defining(lines, word, patterns)
 
 
-def _python_spans(source: str, symbol: str) -> list[tuple[int, int]]:
+def _defining(lines: list[str], word: str, patterns: tuple[str, ...]) -> list[_Definition]:
+    defines = [re.compile(pattern.format(re.escape(word))) for pattern in patterns]
+    found: list[_Definition] = []
+    for at, line in enumerate(lines):
+        if word and word in line and not re.match(_COMMENT, line) and len(found) < _MOST_DEFINITIONS:
+            ranks = (rank for rank, define in enumerate(defines) if define.search(line[:300]))
+            if (rank := next(ranks, None)) is not None:
+                found.append(_Definition((_indent(line), rank), _indented_block(lines[at:])))
+    return found
+
+
+def _python_spans(source: str, symbol: str) -> list[tuple[int, int]] | None:
+    """None when the source does not parse."""
     import ast
     import warnings
 
@@ -87,9 +119,9 @@ def _python_spans(source: str, symbol: str) -> list[tuple[int, int]]:
         with warnings.catch_warnings(action="ignore"):
             nodes: list[ast.AST] = [ast.parse(source)]
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return []
+        return None
     named = []
-    for part in symbol.split("."):
+    for part in re.split(r"\.|::", symbol):
         kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
         named = [n for node in nodes for n in ast.walk(node) if isinstance(n, kinds) and n.name == part]
         nodes = list(named)
@@ -98,9 +130,11 @@ def _python_spans(source: str, symbol: str) -> list[tuple[int, int]]:
 
 def _indented_block(lines: list[str]) -> list[str]:
     """A line, all that is indented under it, and the brackets that close it."""
-    margin = _indent(lines[0])
+    margin, braces = _indent(lines[0]), 0
     for end, line in enumerate(lines[1:], 1):
-        if _indent(line) < margin or (_indent(line) == margin and not re.match(r"\s*([)\]{}]|end\b)", line)):
+        braces += lines[end - 1].count("{") - lines[end - 1].count("}")
+        inner = _indent(line) > margin or (_indent(line) == margin and re.match(_CONTINUES, line))
+        if not inner and not (braces > 0 and re.match(_OUTDENTED, line)):
             return lines[:end]
     return lines
 
@@ -117,10 +151,11 @@ def fingerprint(root: str, cite: str) -> str:
     name, first, last, symbol = _parts(cite)
     lines = _source(root, name)
     if symbol:
-        found = [_hash(block) for block in _definitions(name, lines, symbol)]
+        found = _definitions(name, lines, symbol)
         if not found:
             raise Refused(f"{name} defines no {quoted(symbol)}; cite a line range such as {name}:10-20.")
-        return "-".join(found[:20])
+        best = min(each.rank for each in found)
+        return "-".join([_hash(each.lines) for each in found if each.rank == best][:20])
     if name == cite:
         return _whole(lines)
     block = _solid(lines[first - 1 : last])
@@ -129,19 +164,41 @@ def fingerprint(root: str, cite: str) -> str:
     return f"{_hash(block)}-{len(block)}-{_opening(block[0])}"
 
 
+def _whereabouts(lines: list[str], saved: str) -> Iterator[tuple[int, int]]:
+    """The line ranges that hold what a range held when it was saved."""
+    digest, count, opening = saved.split("-")
+    numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
+    solid, size = _solid(lines), int(count)
+    starts = [at for at, line in enumerate(solid) if _opening(line) == opening]
+    for at in starts[:500]:
+        if _hash(solid[at : at + size]) == digest:
+            yield numbers[at], numbers[at + size - 1]
+
+
+def followed(root: str, cite: str, saved: str) -> str:
+    """A range that is saved again keeps to its code, if that has only moved."""
+    name, first, _, _ = _parts(cite)
+    with suppress(Refused, ValueError, IndexError):
+        if first and (ranges := list(_whereabouts(_source(root, name), saved))):
+            with suppress(Refused):
+                if fingerprint(root, cite) == saved:
+                    return cite
+            start, end = min(ranges, key=lambda each: abs(each[0] - first))
+            return f"{name}:{start}" + f"-{end}" * (end > start)
+    return cite
+
+
 def _holds(root: str, cite: str, saved: str) -> bool:
-    with suppress(Refused, OSError, ValueError):
+    with suppress(Refused, OSError, ValueError, IndexError):
         name, first, _, symbol = _parts(cite)
         if not saved:  # Cited by hand: only its absence can be told.
             return bool(fingerprint(root, cite))
         if symbol:
-            return set(saved.split("-")) <= set(fingerprint(root, cite).split("-"))
-        if not first:
-            return fingerprint(root, cite) == saved
-        digest, count, opening = saved.split("-")
-        lines = _solid(_source(root, name))
-        starts = [at for at, line in enumerate(lines) if _opening(line) == opening]
-        return any(_hash(lines[at : at + int(count)]) == digest for at in starts[:500])
+            present = {_hash(each.lines) for each in _definitions(name, _source(root, name), symbol)}
+            return present.issuperset(saved.split("-"))
+        if first:
+            return any(_whereabouts(_source(root, name), saved))
+        return fingerprint(root, cite) == saved
     return False
 
 

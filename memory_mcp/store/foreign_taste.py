@@ -25,7 +25,8 @@ def in_repository(place: Place) -> list[str]:
     if place.default_scope == "global":
         return []
     folders = (os.path.join(place.root, tool, "taste") for tool in (".commandcode", ".pi"))
-    return [path for folder in folders for path in _files_in(folder) if files.inside(path, place.root)]
+    unlinked = (folder for folder in folders if os.path.realpath(folder) == folder)
+    return [path for folder in unlinked for path in _files_in(folder) if files.inside(path, folder)]
 
 
 def paths(place: Place) -> list[str]:

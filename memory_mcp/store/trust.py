@@ -12,7 +12,7 @@ def _path(home: str) -> str:
 def trusted(home: str, checkout: Checkout) -> bool:
     """Trust does not pass to a repository from somewhere else that is cloned to the same path."""
     entry = files.read_json(_path(home)).get(checkout.main)
-    return isinstance(entry, dict) and entry.get("origin") in ("", *checkout.remotes.values())
+    return isinstance(entry, dict) and entry.get("origin") in (checkout.origin, *checkout.remotes.values())
 
 
 def record(home: str, checkout: Checkout, granted: bool) -> None:
