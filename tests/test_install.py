@@ -64,7 +64,7 @@ def test_every_host_gets_a_visible_server_hooks_commands_the_skill_and_a_nudge(c
     pi, claude, codex = user_home / ".pi/agent", user_home / ".claude", user_home / ".codex"
     opencode, gemini = user_home / ".config/opencode", user_home / ".gemini"
     entry = read(user_home / ".claude.json")["mcpServers"]["memory"]
-    program, env = entry["command"], {"MEMORY_MCP_HOME": str(store)}
+    program, env = entry["command"], {"MEMORY_MCP_HOME": str(store), "MEMORY_MCP_PROMPTS": "0"}
     assert os.path.isabs(program) and os.access(program, os.X_OK)
     assert (entry["args"], entry["env"], entry["alwaysLoad"]) == (["serve"], env, True)
     assert read(claude / "settings.json")["permissions"]["allow"] == ["mcp__memory"]

@@ -63,6 +63,7 @@ def wire(plan: "Plan") -> None:
     plan.nudge(plan.folder / ("GEMINI.md" if "GEMINI.md" in names or not names else names[0]))
     if plan.hooked and plan.setting(settings, "hooksConfig", "enabled") is False:
         plan.todo.append(f"Hooks are switched off: remove hooksConfig.enabled from {settings}.")
+    plan.todo.append("Gemini CLI has a /memory of its own: type /user.memory for ours.")
     plan.todo.append("Gemini CLI loads servers and commands only in folders that you have trusted.")
 
 

@@ -39,6 +39,8 @@ class Plan:
         self.program = program()
         self.stdio = stdio_entry(home)
         self.env: dict[str, str] = self.stdio["env"]
+        # The prompts are installed as files. Listed by the server too, Gemini CLI would rename both.
+        self.env["MEMORY_MCP_PROMPTS"] = "0"
         # What the server reads from its environment, for a host that passes on only what is named.
         self.variables = [*map(settings.variable, settings.Settings._fields), *MODEL_VARIABLES]
         self.pieces: list[pieces.Piece] = []
