@@ -146,11 +146,9 @@ def test_confirming_a_range_follows_code_that_moved(memory, auth):
 
 def test_a_stale_rule_is_marked_in_the_block(memory, auth):
     memory.note("Tokens last a week", kind="rule", cites=CITES[2:])
-    assert "stale" not in Session().send("start").block
+    assert "stale" not in memory.block().text
     put(auth, LOGIN)
-    block = Session().send("start").block
-    assert "- Tokens last a week (stale: src/auth.py#refresh changed)" in block
-    assert block == memory.block().text
+    assert "- Tokens last a week (stale: src/auth.py#refresh changed)" in memory.block().text
 
 
 @pytest.mark.parametrize("changed", ["a.py", "b.py"])

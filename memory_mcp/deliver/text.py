@@ -68,11 +68,15 @@ def stub(note: Note) -> str:
     return line(note) + (f": {clipped(summary, 160)}" if summary else "")
 
 
+def staleness(cites: tuple[str, ...]) -> str:
+    return f"stale: {', '.join(cites)} changed" * bool(cites)
+
+
 def labels(hit: Hit) -> list[str]:
     return [
         "weak" * hit.weak,
         "" if hit.confidence is None else f"confidence {hit.confidence:.2f}",
-        f"stale: {', '.join(hit.stale)} changed" * bool(hit.stale),
+        staleness(hit.stale),
     ]
 
 

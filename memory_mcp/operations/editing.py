@@ -11,6 +11,7 @@ from memory_mcp.notes.note import Note
 from memory_mcp.operations import addressing, fields, permissions, placing, saving, standing
 from memory_mcp.operations.fields import Fields, Listed
 from memory_mcp.operations.workspace import Workspace
+from memory_mcp.store import citations
 from memory_mcp.store.writing import Change
 
 
@@ -126,7 +127,8 @@ def _revised(
             and shelf.key == note.shelf
         ):
             raise Refused(f"[{note.id}] belongs to another project; save its citations from there.")
-        header |= fields.cited(ws.place, header["cites"], shelf.scope)
+        cites = (citations.followed(ws.place.root, c, note.fingerprints.get(c, "")) for c in header["cites"])
+        header |= fields.cited(ws.place, list(cites), shelf.scope)
     elif note.cites and shelf.key != note.shelf:
         header["cited_in"] = (note.project or ws.place.name) if shelf.scope == "global" else None
     return placing.revise(ws, change, note, header, body, shelf, folder)

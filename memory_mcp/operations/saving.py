@@ -10,6 +10,7 @@ from memory_mcp.operations import addressing, fields, permissions, placing, reca
 from memory_mcp.operations.fields import Fields
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import indexing
+from memory_mcp.store import citations
 from memory_mcp.store.shelves import Shelf
 from memory_mcp.store.writing import Change
 
@@ -49,11 +50,16 @@ def save(ws: Workspace, header: dict[str, Any]) -> Written:
             header.setdefault("status", "open")
         repeat = _repeat(ws, shelf, draft, proposed)
         new = repeat or _place(ws, change, shelf, header, body, folder)
+        if repeat and not proposed and citations.stale(ws.place, repeat):
+            permissions.check(ws, repeat)
+            new = placing.revise(ws, change, repeat, {"fingerprints": header["fingerprints"]})
         if old and not proposed and not addressing.same(old, new):
             supersede(ws, change, old, new)
             remarks += (f"[{old.id}] {old.title}: archived, as this supersedes it.",)
         change.about(new.id, new.title)
 
+    if repeat and new is not repeat:
+        return Written(new, "already there, citations confirmed", remarks)
     if repeat or not change.edits:
         return Written(new, "already there, nothing saved", remarks * bool(change.edits))
     if shelf.scope == "team" and not ws.place.trusted:

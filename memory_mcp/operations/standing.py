@@ -6,7 +6,7 @@ from memory_mcp.deliver import text as texts
 from memory_mcp.deliver.block import Block
 from memory_mcp.notes.note import Note
 from memory_mcp.operations.workspace import Workspace
-from memory_mcp.store import foreign_taste
+from memory_mcp.store import citations, foreign_taste
 
 
 def from_index(ws: Workspace, cap: int | None = None) -> Block:
@@ -15,8 +15,15 @@ def from_index(ws: Workspace, cap: int | None = None) -> Block:
     notes = []
     if settings.inject and settings.mode != "diet":
         notes = [*ws.index.standing(ws.place.visible()), *foreign_taste.preferences(ws.place)]
-    wanted = (note for note in notes if settings.taste or note.kind != "preference")
+    wanted = (_marked(ws, note) for note in notes if settings.taste or note.kind != "preference")
     return blocks.build(wanted, settings.inject_max if cap is None else min(cap, settings.inject_max))
+
+
+def _marked(ws: Workspace, note: Note) -> Note:
+    if stale := citations.stale(ws.place, note):
+        title = f"{note.title} ({texts.staleness(stale)})"
+        return note._replace(title=title, description="", body=texts.content(note))
+    return note
 
 
 def block(ws: Workspace) -> Block:
