@@ -47,6 +47,7 @@ CHANGES = {
     "rename with links": ["edit", "target", "--title", "Renamed"],
     "change of scope": ["edit", "target", "--scope", "global", "--folder", "ops"],
     "category split": ["note", "Sixth", "--kind", "preference"],
+    "import": ["import", "../vault", "--yes"],
 }
 
 
