@@ -1,6 +1,7 @@
 """The stdio MCP server. It uses the SDK's low-level class, which advertises only what we have: some hosts
 add three tools of their own for a server that claims resources."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -74,6 +75,9 @@ class Handlers:
     async def list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
         from memory_mcp.deliver import prompts
 
+        # An installed host has them as command files, and Gemini renames both sides of a clash.
+        if os.environ.get("MEMORY_MCP_PROMPTS") == "0":
+            return types.ListPromptsResult(prompts=[])
         return types.ListPromptsResult(
             prompts=[
                 types.Prompt(
