@@ -163,6 +163,12 @@ def test_a_host_added_later_gets_the_evolved_skills(cli, user_home, store):
     assert (user_home / ".codex/skills/alembic/SKILL.md").read_bytes() == skill.read_bytes()
 
 
+def test_an_installed_server_does_not_repeat_the_commands_as_prompts(cli, user_home, serve):
+    cli("install", "gemini")
+    server = serve(env=read(user_home / ".gemini/settings.json")["mcpServers"]["memory"]["env"])
+    assert server.portal.call(server.client.list_prompts).prompts == []
+
+
 def test_a_new_name_replaces_the_old_entry(cli, user_home):
     cli("install", "claude-code")
     cli("install", "claude-code", "--name", "notes")
