@@ -196,6 +196,14 @@ def test_the_block_follows_files_and_settings(memory, store, user_home, monkeypa
     assert block() == ""
 
 
+def test_the_block_follows_the_code_that_a_rule_cites(memory, repo):
+    put(repo / "auth.py", "TTL = 7\n")
+    memory.note("Tokens last a week", kind="rule", cites=["auth.py"])
+    assert "stale" not in Session().send("block").block
+    put(repo / "auth.py", "TTL = 30\n")
+    assert "stale" in Session().send("block").block
+
+
 def test_the_block_is_cut_between_notes_to_the_room_that_a_host_has(store, repo, monkeypatch):
     monkeypatch.setenv("MEMORY_MCP_INJECT_MAX", "50000")
     for n in range(30):

@@ -6,10 +6,11 @@ import zlib
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from memory_mcp.notes import kinds
 from memory_mcp.operations.session.scene import Scene
 from memory_mcp.search import indexing
-from memory_mcp.search.index import keys_of
-from memory_mcp.store import files, foreign_taste
+from memory_mcp.search.index import keys_of, marks
+from memory_mcp.store import citations, files, foreign_taste
 from memory_mcp.store import home as homes
 
 if TYPE_CHECKING:
@@ -54,10 +55,12 @@ def _cached(ws: "Workspace", room: int | None) -> Standing:
     view = repr((keys_of(among), room))
     path = homes.cache(ws.home, "blocks", f"{zlib.crc32(view.encode()) % _SLOTS}.json")
     sources = [*ws.index.standing_files(among), *foreign_taste.paths(ws.place)]
+    citing = ws.index.select(among, f"kind IN {marks(kinds.STANDING)} AND live AND cites", *kinds.STANDING)
+    stale = [citations.stale(ws.place, note) for note in citing]
     chosen = (ws.settings.inject, ws.settings.inject_max, ws.settings.taste)
     # Taken before the files are read, so that an edit in between shows as a change next time.
     # This file stands for the program, since an upgrade may render the same notes differently.
-    stamp = repr((_stat(__file__), view, chosen, [(source, _stat(source)) for source in sources]))
+    stamp = repr((_stat(__file__), view, chosen, stale, [(source, _stat(source)) for source in sources]))
     kept = files.read_json(path)
     if kept.get("stamp") == stamp:
         return Standing(kept["text"], kept["ids"])
