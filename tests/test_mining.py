@@ -3,9 +3,12 @@
 import time
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from memory_mcp.operations import instincts
 from memory_mcp.operations.workspace import Caller
+from memory_mcp.store import faults
 from tests.conftest import make_repo
 from tests.sessions import Session
 
@@ -163,3 +166,33 @@ def test_episodes_are_short_redacted_and_expire(cli, store, monkeypatch):
 def test_a_long_search_leaves_no_episode(repo):
     play("one", "make", *(f"step {number}" for number in range(11)), "make")
     assert not episodes()
+
+
+PIECES = [
+    "make",
+    "uv run",
+    "sudo",
+    "sh -c",
+    "cat",
+    "cd",
+    "-x",
+    "A=1",
+    "''",
+    ".",
+    "3",
+    "\ud83d",
+    "\0",
+    "> f",
+    "<<",
+]
+PIECES += ["&&", "||", "|", ";", "&", "\n", "(", ")", "$(", "`", "'"]
+lines = st.lists(st.sampled_from(PIECES), max_size=6).map(" ".join)
+
+
+@settings(deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
+@given(lines, lines, lines, st.sampled_from([ERROR, "", "\ud83d\0", "make: *** stop"]), st.uuids())
+def test_no_command_line_causes_a_fault(memory, first, step, suffix, error, name):
+    memory.note("When make fails", "Run `uv run make` instead.", kind="instinct", command="make", error=ERROR)
+    for session in ("one", "two"):
+        play(f"{name} {session}", first, step, f"{step} {first} {suffix}", first, error=error)
+    assert not faults.last()
