@@ -144,6 +144,13 @@ def test_confirming_a_range_follows_code_that_moved(memory, auth):
     assert memory.edit(note.id, cites=CITES).note.cites[1] == "src/auth.py:7-11"
 
 
+def test_empty_cites_remove_the_citations(cli, memory, auth):
+    note = memory.note("Tokens", cites=CITES).note
+    auth.unlink()
+    cli("edit", note.id, "--cites", "")
+    assert not stale(memory, note)
+
+
 def test_a_stale_rule_is_marked_in_the_block(memory, auth):
     memory.note("Tokens last a week", kind="rule", cites=CITES[2:])
     assert "stale" not in memory.block().text

@@ -1,6 +1,6 @@
 """The standing block: rules, core memory and taste under a cap in bytes.
 
-It is a function of the notes and the code they cite, with no dates or counts of use, so that prompt caches hold.
+It depends only on the notes and the code they cite, with no dates or counts of use, so prompt caches hold.
 """
 
 from collections.abc import Iterable

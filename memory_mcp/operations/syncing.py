@@ -248,6 +248,10 @@ class _Run:
         arriving = {path: new and contents[new] for path, (_, new) in steps.items()}
         for path, data in arriving.items():
             key, file = snapshot.split(path)
+            if data is not None and (other_kind := _file_or_folder_at(self.ws.home, path)):
+                raise Refused(
+                    f"{path} cannot arrive while {other_kind} is there; move that away, then sync again."
+                )
             present = change.read(self.ws.shelf(key), file)
             if (None if present is None else git.entry_of(present)) != steps[path][
                 0
@@ -271,6 +275,13 @@ def _mark(commit: str) -> str:
 
 def _is_marker(path: str) -> bool:
     return snapshot.split(path)[1] == shelves.FORMAT_FILE
+
+
+def _file_or_folder_at(home: str, path: str) -> str:
+    """A folder where this file belongs, or a file where one of its folders does."""
+    parts = path.split("/")
+    *folders, file = (os.path.join(home, *parts[: depth + 1]) for depth in range(len(parts)))
+    return file if os.path.isdir(file) else next(filter(os.path.isfile, folders), "")
 
 
 def _differing(one: Tree, other: Tree) -> set[str]:

@@ -127,14 +127,14 @@ def test_a_task_keeps_both_statuses(one, two, level):
 
 
 @pytest.mark.parametrize("deleter_first", [True, False])
-def test_an_edit_outlives_a_deletion_and_is_shown(one, two, level, shared, deleter_first):
+def test_an_edit_outlives_a_deletion_and_is_shown(one, two, level, shared, cli, deleter_first):
     deleter, editor = (one, two) if deleter_first else (two, one)
     deleter.forget(shared)
     editor.edit(shared, append="Needed.")
     level()
     assert deleter.get(shared).note.body.endswith("Needed.")
     assert "deleted on another" in deleter.conflicts()[0]
-    deleter.tag(shared, remove="sync-conflict")
+    cli("tag", shared, "-sync-conflict", **deleter.options)
     level()
     assert not editor.conflicts()
 

@@ -173,6 +173,17 @@ def test_without_a_terminal_nothing_asks_for_a_password(cli, one, remote, around
     assert not (tmp_path / "asked").exists()
 
 
+@posix
+def test_with_a_terminal_git_can_ask(one, remote, around_git, tmp_path):
+    asking = f'case "$*" in *ls-remote*) read answer < /dev/tty; echo "$answer" > {tmp_path}/answer;; esac'
+    env = os.environ | one.options["env"] | around_git(f'{asking}\nreal "$@"')
+    in_terminal = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"]
+    argv = [*in_terminal, *PROGRAM, "sync", "--remote", remote]
+    done = subprocess.run(argv, input=b"typed\n", env=env, cwd=one.cwd, capture_output=True, timeout=240)
+    assert b"Synced" in done.stdout
+    assert (tmp_path / "answer").read_text("utf-8") == "typed\n"
+
+
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
 def test_a_secret_stops_the_push_and_never_enters_the_history(cli, one, remote, codec):
     one.note("Fine")
@@ -251,6 +262,30 @@ def test_a_file_that_cannot_travel_is_named_and_deleted_nowhere(cli, one, two, l
     path.unlink()
     one.sync()
     assert "Edited" in path.read_text("utf-8")
+
+
+@posix
+def test_a_linked_project_folder_syncs_and_is_not_deleted_while_it_is_away(one, two, tmp_path):
+    one.note("Linked")
+    [folder] = (one.home / "projects").iterdir()
+    folder.symlink_to(folder.rename(tmp_path / "drive"))
+    one.sync()
+    (tmp_path / "drive").rename(tmp_path / "unplugged")
+    assert list(one.sync().skipped) == [f"projects/{folder.name}"]
+    two.sync()
+    assert two.titles() == ["Linked"]
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("ops", "ops/a.md"), ("ops/a.md", "ops")])
+def test_a_file_and_a_folder_of_one_name_are_refused_with_the_cure(one, two, level, theirs, ours):
+    put(one.home / "global" / theirs, "Theirs")
+    one.sync()
+    put(two.home / "global" / ours, "Ours")
+    with pytest.raises(Refused, match="move that away"):
+        two.sync()
+    (two.home / "global/ops").rename(two.home / "global/own")
+    level()
+    assert sorted(one.files().values()) == [b"Ours", b"Theirs"]
 
 
 def test_a_newer_format_on_either_side_is_left_alone(one, two, clone):

@@ -10,7 +10,7 @@ from memory_mcp import limits
 from memory_mcp.exchange.sync import git
 from memory_mcp.exchange.sync.git import Entry, Tree
 from memory_mcp.notes import encoding, names
-from memory_mcp.store import files, projects, shelves
+from memory_mcp.store import files, shelves
 
 TOPS = ("global", "projects")
 _ODD = re.compile(r"[\\\x00-\x1f\ud800-\udfff]|(?i:^git~\d$)")
@@ -69,8 +69,7 @@ def take(home: str, last: Tree) -> Snapshot:
     known, synced = set(last.values()), travelling(last)
     spelling = {names.fold(path): path for path in synced}
     taken = Snapshot({path: last[path] for path in last.keys() - synced.keys()}, {}, {}, {})
-    keys = ["global", *(f"projects/{name}" for name in projects.names(home))]
-    found = [path for key in keys for path in _walk(home, key, taken.skipped)]
+    found = [path for top in TOPS for path in _walk(home, top, taken.skipped)]
     for path in sorted(found, key=lambda path: (path not in synced, path)):
         folded = names.fold(path)
         if folded in taken.on_disk:
@@ -94,13 +93,16 @@ def _walk(home: str, folder: str, skipped: dict[str, str]) -> Iterator[str]:
     try:
         with os.scandir(os.path.join(home, folder)) as listing:
             entries = list(listing)
-    except FileNotFoundError:
-        return
     except OSError as error:
-        skipped[folder] = f"it cannot be listed ({error.strerror})"
+        if os.path.lexists(os.path.join(home, folder)):
+            skipped[folder] = f"it cannot be listed ({error.strerror})"
         return
     for entry in entries:
         path, is_folder = f"{folder}/{entry.name}", entry.is_dir(follow_symlinks=False)
+        if folder == "projects":  # A whole shelf may be a link, even to a drive that is not there now.
+            if entry.is_file():
+                continue
+            is_folder = True
         if _local(path + "/" * is_folder):
             continue
         if _odd(path):
