@@ -171,6 +171,17 @@ def test_prose_about_the_same_program_does_not_match():
     )
 
 
+def test_a_long_note_on_the_same_tool_does_not_match_on_its_vocabulary():
+    guide = "Branches. Create a branch for each change, push it to origin, and set the remote up first. " * 9
+    output = "fatal: The current branch a has no upstream branch.\nTo push it and set the remote, use git push origin"
+    assert not fits("git push", output, prose=guide)
+
+
+def test_prose_in_nearly_the_words_of_the_message_matches():
+    prose = "When the address is in use already, the old server is still listening: stop it."
+    assert fits("npm start", "Error: listen failed: address already in use :::3000", prose=prose)
+
+
 @pytest.mark.parametrize("filler", ["ok 1\n", "a", "a.", "a/", "'", " ", "\x1b[", "error: x y\n", "a-"])
 def test_the_message_is_found_at_either_end_of_a_huge_output(filler):
     error = "fatal: the remote end hung up unexpectedly"

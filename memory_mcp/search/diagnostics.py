@@ -134,12 +134,12 @@ def _words(text: str) -> tuple[str, ...]:
         text = _WORD.sub(
             lambda found: " ".join(split(found[0])) if has_unspaced(found[0]) else found[0], text
         )
-    return tuple(word.lower() for word in _WORD.findall(text) if not _is_id(word))
+    return tuple(word.lower() for word in _WORD.findall(text) if word.isalpha() or not _is_id(word))
 
 
 def _is_id(word: str) -> bool:
     """Numbers, hashes and times; not sqlite3 or E0382."""
-    if word.isalpha() or _CODE.fullmatch(word):
+    if _CODE.fullmatch(word):
         return False
     return word[0].isdigit() or sum(map(str.isdigit, word)) > 2 or any(map(str.isdigit, word[:-2]))
 

@@ -22,8 +22,10 @@ _SAME_ACROSS_PROGRAMS = 0.8
 _SAME_ENDING = 0.65
 _SAME_CAUSES = 0.67
 _QUOTE = 3.5  # The weight of a run of words that is a quotation and no accident.
-_SHARED = 0.8
-_PROSE_CHARS = 2000
+_IN_PHRASE = 0.5  # Even small words count there, for they had to come in this order.
+_SHARED = 1.0
+_PROSE_CHARS = 1500
+_OPENING_CHARS = 250  # Any long note on the same tool shares many words; its opening says what it is about.
 _MAX_CAUSES = 12
 
 # In "No module named 'yaml'" the name is the failure; in "cannot borrow `users`" it is an accident.
@@ -89,7 +91,13 @@ def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
     quoted = min(0.69, MATCH * _quotation(failure.diagnosis, prose, told) / _QUOTE)
     # A note that stores or quotes some other error is not about this one for sharing its vocabulary.
     about_another = bool(error) or '"' in prose
-    shared = min(0.65, MATCH * _shared_words(failure, told) / _SHARED * (0.5 if about_another else 1))
+    shared = min(
+        0.65,
+        MATCH
+        * _shared_words(failure, read_line(prose[:_OPENING_CHARS]))
+        / _SHARED
+        * (0.5 if about_another else 1),
+    )
     if quoted >= max(shared, MATCH):
         return Match(quoted, "quoted error")
     return Match(max(quoted, shared), "shared words")
@@ -172,10 +180,13 @@ def _quotation(seen: Diagnosis, prose: str, told: Line) -> float:
         longest = max(_longest_run(line.words, places), _longest_run(line.template, places))
         if line in seen.causes:
             # A short message needs no more than itself.
-            if len(line.words) > 2 and longest >= max(2, sum(max(weight(word), 0.5) for word in line.words)):
+            if len(line.words) > 2 and longest >= max(
+                2, sum(max(weight(word), _IN_PHRASE) for word in line.words)
+            ):
                 longest += 1.5
             # "index.lock: File exists" is a quotation; either half alone is not.
-            if longest >= 1 and (line.files & told.files or (line.codes & told.codes) - _EVERYDAY_CODES):
+            same_file = line.files & told.files and line.ending <= places.keys()
+            if longest >= 1 and (same_file or (line.codes & told.codes) - _EVERYDAY_CODES):
                 longest += 2.5
         best = max(best, longest)
     for marked in _MARKED.findall(prose):
@@ -192,8 +203,7 @@ def _longest_run(words: tuple[str, ...], places: dict[str, list[int]]) -> float:
     best = 0.0
     runs: dict[int, float] = {}
     for word in words:
-        # In a phrase even small words count, for they had to come in this order.
-        worth = max(weight(word), 0.5)
+        worth = max(weight(word), _IN_PHRASE)
         runs = {place: runs.get(place - 1, 0) + worth for place in places.get(word, ())}
         best = max(best, *runs.values(), 0)
     return best
@@ -210,6 +220,12 @@ def _shared_words(failure: Failure, told: Line) -> float:
     seen |= _vocabulary(*(line.files for line in failure.diagnosis.lines))
     mine = _vocabulary(told.words, told.files)
     shared = sum(worth * seen[word] for word, worth in mine.items() if word in seen)
+    # Advice and the command's name are not enough: most of one cause must be there.
+    causes = (_vocabulary(line.template) for line in failure.diagnosis.causes)
+    if not any(
+        2 * sum(cause[word] for word in cause.keys() & mine) > sum(cause.values()) for cause in causes
+    ):
+        shared /= 2
     lengths = (sum(worth**2 for worth in seen.values()) + 6) * (sum(mine.values()) + 6)
     return shared / math.sqrt(math.sqrt(lengths))
 

@@ -3,9 +3,9 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from memory_mcp.notes import kinds
 from memory_mcp.notes.note import Note
@@ -15,9 +15,10 @@ from memory_mcp.store.shelves import Shelf
 
 # Raise this whenever the tables, or what a file is read as, change. Each version has its own file, so two
 # releases that share a store do not rebuild each other's index.
-VERSION = 2
+VERSION = 3
 
 _SCHEMA = """
+CREATE TABLE edition AS SELECT random() AS value;
 CREATE TABLE folders(shelf, folder, mtime, digest, PRIMARY KEY(shelf, folder)) WITHOUT ROWID;
 CREATE TABLE files(shelf, folder, file, stamp, problem, PRIMARY KEY(shelf, folder, file)) WITHOUT ROWID;
 CREATE INDEX broken ON files(shelf) WHERE problem != '';
@@ -43,6 +44,11 @@ BY_KEY = ("contents", "haystacks", "tags", "names", "links", "triggers", "notes"
 
 # How a name names a note, the surest first.
 ID, PATH, STEM, TITLE, ALIAS = range(5)
+
+
+T = TypeVar("T")
+_remembered: dict[int, dict[Hashable, Any]] = {}  # By edition, and only ever one of them.
+_MOST_REMEMBERED = 2000
 
 
 class Trigger(NamedTuple):
@@ -107,6 +113,18 @@ class Index:
 
     def close(self) -> None:
         self.db.close()
+
+    def remembered(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """For questions that scan the store: a process asks each once until a note changes."""
+        edition = self.db.execute("SELECT value FROM edition").fetchone()[0]
+        known = _remembered.get(edition)
+        if known is None or len(known) > _MOST_REMEMBERED:
+            _remembered.clear()
+            known = _remembered[edition] = {}
+        if question not in known:
+            known[question] = answer()
+        found: T = known[question]
+        return found
 
     def load(self, keys: Iterable[int]) -> dict[int, Note]:
         """Notes by key, in the order asked for. One that has just been replaced is left out."""

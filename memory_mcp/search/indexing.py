@@ -3,9 +3,9 @@
 import json
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 from typing import NamedTuple
 
 from memory_mcp import limits
@@ -24,49 +24,70 @@ _LINK = "It is a link that is not followed, so its notes are not read."
 
 class _Listing(NamedTuple):
     mtime: int
+    digest: int
     stamps: dict[str, int]  # By name.
     folders: list[str]
 
-    @property
-    def digest(self) -> int:
-        return hash((zlib.crc32(encoding.encode("/".join(self.stamps))), *self.stamps.values()))
+
+# The change time catches a rename, and an edit that puts the old modification time back.
+_STAMPED = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")
 
 
 def _stamp(info: os.stat_result) -> int:
-    # The change time catches an edit that puts the old modification time back.
-    return hash((info.st_mtime_ns, info.st_ctime_ns, info.st_size))
+    return hash(_STAMPED(info))
 
 
 def _joined(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
 
 
-def _list(path: str) -> _Listing:
-    stamps, folders = {}, []
+@contextmanager
+def _entries(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
     # Through a descriptor, the system does not walk the whole path again for each file.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK) if os.scandir in os.supports_fd else None
     try:
-        mtime = os.stat(path).st_mtime_ns
         with os.scandir(path if descriptor is None else descriptor) as entries:
-            for entry in entries:
-                name = entry.name
-                if name[0] == ".":
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    folders.append(name)
-                elif name[-3:].lower() == ".md" or (entry.is_symlink() and os.path.isdir(f"{path}/{name}")):
-                    try:
-                        stamps[name] = _stamp(entry.stat())
-                    except OSError:
-                        stamps[name] = 0
+            yield entries
     finally:
         if descriptor is not None:
             os.close(descriptor)
-    return _Listing(mtime, stamps, folders)
 
 
-def _walk(shelf: Shelf) -> Iterator[tuple[str, _Listing | str]]:
-    """Each folder's listing, or why it has none."""
+def _unchanged(path: str, mtime: int, digest: int | None) -> bool:
+    """Whether a folder with no folders in it is as `_list` found it. No Python code runs for each file."""
+    with suppress(OSError):
+        if digest is not None and os.stat(path).st_mtime_ns == mtime:
+            with _entries(path) as entries:
+                return sum(map(hash, map(_STAMPED, map(os.DirEntry.stat, entries)))) % 2**62 == digest
+    return False
+
+
+def _list(path: str) -> _Listing:
+    stamps, folders, total = {}, [], 0
+    mtime = os.stat(path).st_mtime_ns
+    with _entries(path) as entries:
+        for entry in entries:
+            name = entry.name
+            try:
+                stamp = _stamp(entry.stat())
+            except OSError:
+                stamp = 0
+            total += stamp
+            if name[0] == ".":
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(name)
+            elif name[-3:].lower() == ".md" or (entry.is_symlink() and os.path.isdir(f"{path}/{name}")):
+                stamps[name] = stamp
+    # With folders in it, the digest is one that `_unchanged` never finds: they may not be indexed yet.
+    return _Listing(mtime, (total + bool(folders)) % 2**62, stamps, folders)
+
+
+def _walk(
+    shelf: Shelf, known: dict[str, tuple[int, int | None]]
+) -> Iterator[tuple[str, _Listing | str | None]]:
+    """Each folder's listing, or why it has none, or None if it is as it was."""
+    parents = {folder.rpartition("/")[0] for folder in known if folder}
     pending = [""]
     while pending:
         folder = pending.pop()
@@ -75,6 +96,8 @@ def _walk(shelf: Shelf) -> Iterator[tuple[str, _Listing | str]]:
                 yield folder, f"It is more than {limits.FOLDER_DEPTH} folders deep, so it is not read."
             elif folder != encoding.well_formed(folder):
                 yield encoding.well_formed(folder), "Its name is not UTF-8; rename it."
+            elif folder in known and folder not in parents and _unchanged(shelf.at(folder), *known[folder]):
+                yield folder, None
             else:
                 listing = _list(shelf.at(folder))
                 inner = (_joined(folder, name) for name in listing.folders)
@@ -92,8 +115,10 @@ def sweep(index: Index, among: Sequence[Shelf]) -> None:
     for shelf in among:
         rows = db.execute("SELECT folder, mtime, digest FROM folders WHERE shelf = ?", (shelf.key,))
         known = {folder: (mtime, digest) for folder, mtime, digest in rows}
-        for folder, listing in _walk(shelf):
-            if isinstance(listing, str):
+        for folder, listing in _walk(shelf, known):
+            if listing is None:
+                del known[folder]
+            elif isinstance(listing, str):
                 known.pop(folder, None)
                 _reconcile(index, shelf, folder, {})
                 with _transaction(db):
@@ -180,6 +205,7 @@ def _update_file(db: sqlite3.Connection, shelf: Shelf, file: str) -> None:
     where = ("WHERE shelf = ? AND folder = ? AND file = ?", (shelf.key, folder, file))
     if info and db.execute(f"SELECT stamp FROM files {where[0]}", where[1]).fetchone() == (_stamp(info),):
         return
+    db.execute("UPDATE edition SET value = random()")
     for (key,) in db.execute(
         "SELECT key FROM notes WHERE shelf = ? AND file = ?", (shelf.key, file)
     ).fetchall():

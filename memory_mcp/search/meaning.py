@@ -18,6 +18,7 @@ from memory_mcp.search.word_scores import Pool, Query, WordScore
 from memory_mcp.store import lock
 
 _COSINE, _TOKENS, _WORDS = 0.5, 0.35, 0.15
+_MOST_BY_TOKEN = 100  # Bounds the work for a large limit; further down, the cosine stands in.
 _BATCH = 16  # Notes embedded under one hold of the lock.
 _WHILE_WAITING = 48  # Recall embeds up to this many new notes itself, so that they are found at once.
 
@@ -47,10 +48,17 @@ def loading() -> bool:
 
 def listed(index: Index, where: str = "live", values: Sequence[object] = ()) -> tuple[Digests, Digests]:
     """The keys of these notes, and the digest of each."""
-    # As one string: making a Python object of each number would take longer than the search.
-    sql = f"SELECT group_concat(key), group_concat(passage) FROM notes WHERE {where}"
-    keys, digests = index.db.execute(sql, values).fetchone()
-    return np.fromstring(keys or "", np.int64, sep=","), np.fromstring(digests or "", np.int64, sep=",")
+
+    def ask() -> tuple[Digests, Digests]:
+        # As one string: making a Python object of each number would take longer than the search.
+        sql = f"SELECT group_concat(key), group_concat(passage) FROM notes WHERE {where}"
+        keys, digests = (
+            np.fromstring(each or "", np.int64, sep=",") for each in index.db.execute(sql, values).fetchone()
+        )
+        order = np.argsort(digests)  # They are looked up faster in order.
+        return keys[order], digests[order]
+
+    return index.remembered(("listed", where, *values), ask)
 
 
 def embed(cache: Vectors, index: Index, digests: Sequence[int], wait: float) -> int:
@@ -61,9 +69,9 @@ def embed(cache: Vectors, index: Index, digests: Sequence[int], wait: float) -> 
 
 
 def build_some(cache: Vectors, index: Index, wait: float) -> tuple[int, int]:
-    """Embed a few notes, newest first. Returns how many it embedded and how many are left."""
+    """Embed a few notes. Returns how many it embedded and how many are left."""
     with lock.held(cache.home, "vectors", wait):
-        todo = list(dict.fromkeys(cache.missing(listed(index)[1])[::-1].tolist()))
+        todo = list(dict.fromkeys(cache.missing(listed(index)[1]).tolist()))
         return embed(cache, index, todo[:_BATCH], wait) if todo else 0, max(0, len(todo) - _BATCH)
 
 
@@ -73,11 +81,12 @@ def search(cache: Vectors, notes: Pool, text: str, limit: int) -> tuple[list[Sco
     if not model.knows_script(text):
         return recall.by_words(notes, text, limit), 0
     keys, digests = listed(notes.source, notes.where, notes.values)
-    if 0 < len(new := cache.missing(digests)) <= _WHILE_WAITING:
-        with suppress(lock.Busy):
-            embed(cache, notes.source, new.tolist(), wait=2)
     reading = model.read(text)
     cosines = cache.cosines(reading, digests)
+    if 0 < len(new := digests[np.isnan(cosines)]) <= _WHILE_WAITING:
+        with suppress(lock.Busy):
+            embed(cache, notes.source, new.tolist(), wait=2)
+        cosines = cache.cosines(reading, digests)
     query = Query(notes, words.terms(text))
 
     most = limit + recall.FINALISTS
@@ -98,14 +107,15 @@ def search(cache: Vectors, notes: Pool, text: str, limit: int) -> tuple[list[Sco
     evident = {key for key, score in worded.items() if score.thorough}
     embedded.sort(key=lambda each: -(2 * each[2] + each[3].value))
     finalists = embedded[:most] + [each for each in embedded[most:] if each[0] in evident][:most]
-    signs = cache.signs([digest for _, digest, _, _ in finalists])
+    signs = cache.signs([digest for _, digest, _, _ in finalists[:_MOST_BY_TOKEN]])
     rarity = {words.stem(term): weight for term, weight in query.weights.items()}
     shares = model.token_weights(
         text, reading, lambda word: sum(rarity.get(words.stem(part), 0) for part in words.split(word)) ** 0.75
     )
+    matches = dict(zip(signs, model.token_matches(reading, shares, list(signs.values())), strict=True))
     bar = bars.for_blend(notes.chars, query.mass)
     for key, digest, cosine, score in finalists:
-        tokens = model.token_match(reading, shares, signs[digest]) if digest in signs else cosine
+        tokens = matches.get(digest, cosine)
         blend = _COSINE * cosine + _TOKENS * tokens + _WORDS * score.value
         why = (
             f"meaning {cosine:.2f}, tokens {tokens:.2f}, {recall.told(score)} make {blend:.2f}; bar {bar:.2f}"

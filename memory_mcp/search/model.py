@@ -10,7 +10,7 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -79,7 +79,9 @@ class Model:
         self.key = _key(files)
         pairs = list(itertools.permutations(probes, 2))
         self._cosine_zero = float(np.mean([one.vector @ other.vector for one, other in pairs]))
-        self._token_zero = float(np.mean([self._best(one.tokens[1:-1], other.signs).mean() for one, other in pairs]))
+        self._token_zero = float(
+            np.mean([self._best(one.tokens[1:-1], [other.signs]).mean() for one, other in pairs])
+        )
 
     def read(self, text: str) -> Reading:
         # One text a run: a quantised model's vectors depend on what else is in the batch.
@@ -119,17 +121,24 @@ class Model:
         scaled: Floats = (np.einsum("ij,j->i", vectors, query) - self._cosine_zero) / (1 - self._cosine_zero)
         return scaled
 
-    def token_match(self, query: Reading, weights: Floats, signs: bytes) -> float:
-        """The weighted mean, over a query's tokens, of each one's likeness to its closest in a note."""
+    def token_matches(self, query: Reading, weights: Floats, notes: Sequence[bytes]) -> list[float]:
+        """For each note's signs, the weighted mean likeness of the query's tokens to their closest in it."""
+        if not notes:
+            return []
         telling = weights > 1e-4
-        mean = (weights[telling] * self._best(query.tokens[telling], signs)).sum()
-        return (float(mean) - self._token_zero) / (1 - self._token_zero)
+        means = (weights[telling, None] * self._best(query.tokens[telling], notes)).sum(axis=0)
+        return [(float(mean) - self._token_zero) / (1 - self._token_zero) for mean in means]
 
-    def _best(self, query: Floats, signs: bytes) -> Floats:
-        packed = np.frombuffer(signs, dtype=np.uint8).reshape(-1, (self.dimensions + 7) // 8)
-        tokens = np.unpackbits(packed, axis=1, count=self.dimensions).astype(np.float32) * 2 - 1
-        best: Floats = np.einsum("ik,jk->ij", query, tokens).max(axis=1)
-        return best / np.float32(_SIGN_LOSS * self.dimensions**0.5)
+    def _best(self, query: Floats, notes: Sequence[bytes]) -> Floats:
+        """A row for each token of the query, and a column for each note."""
+        width = (self.dimensions + 7) // 8
+        packed = np.frombuffer(b"".join(notes), dtype=np.uint8).reshape(-1, width)
+        bits = np.unpackbits(packed, axis=1, count=self.dimensions).astype(np.float32)
+        starts = np.cumsum([0, *(len(signs) // width for signs in notes[:-1])])
+        best = np.maximum.reduceat(np.einsum("ik,jk->ji", query, bits), starts).T
+        # The product with signs of -1 and 1, from the product with bits of 0 and 1.
+        signed: Floats = 2 * best - query.sum(axis=1, keepdims=True)
+        return signed / np.float32(_SIGN_LOSS * self.dimensions**0.5)
 
     def _count(self, text: str) -> int:
         return sum(map(self._is_wordy, self._tokenizer.encode(text, add_special_tokens=False).ids))

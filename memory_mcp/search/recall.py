@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from memory_mcp.notes import confidence
-from memory_mcp.search import bars, failures, word_scores, words
+from memory_mcp.search import bars, word_scores, words
 from memory_mcp.search.hits import Hit, hit
 from memory_mcp.search.index import Index
 from memory_mcp.search.word_scores import Pool, Query, WordScore
@@ -49,6 +49,8 @@ def told(score: WordScore) -> str:
 
 
 def by_failure(notes: Pool, command: str, error: str, limit: int) -> list[Scored]:
+    from memory_mcp.search import failures  # Its patterns take longer to compile than a prompt's recall.
+
     failure = failures.read_failure(command, error)
     terms = words.terms(failures.searched(failure))[:_FAILURE_TERMS]
     most = limit + _FAILURE_FINALISTS

@@ -10,7 +10,7 @@ import sqlite3
 import threading
 from collections.abc import Callable, Collection
 from contextlib import closing
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,28 @@ T = TypeVar("T")
 Digests = NDArray[np.int64]
 
 _SCHEMA = """
-PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY AUTOINCREMENT, digest INTEGER UNIQUE, vector BLOB);
 CREATE TABLE IF NOT EXISTS tokens (digest INTEGER PRIMARY KEY, signs BLOB);
 """
 _SPARE_ROWS = 256
+
+
+class _Held(NamedTuple):
+    """The vectors in memory at one moment."""
+
+    digests: Digests
+    matrix: Floats
+    order: NDArray[np.intp]  # Sorts the digests.
+
+    def rows(self, digests: Digests) -> NDArray[np.intp]:
+        """The row of each, or -1."""
+        if not len(self.digests):
+            return np.full(len(digests), -1)
+        rows = self.order[
+            np.searchsorted(self.digests, digests, sorter=self.order).clip(max=len(self.order) - 1)
+        ]
+        return np.where(self.digests[rows] == digests, rows, -1)
 
 
 class Vectors:
@@ -44,23 +60,16 @@ class Vectors:
 
     def missing(self, digests: Digests) -> Digests:
         """Those that have no vector yet."""
-        held, _ = self._current()
-        return digests[~np.isin(digests, held)]
+        return digests[self._current().rows(digests) < 0]
 
     def cosines(self, query: Reading, digests: Digests) -> Floats:
         """The query's likeness to each; NaN where there is no vector yet."""
-        held, matrix = self._current()
-        found = np.full(len(digests), np.nan, dtype=np.float32)
-        if len(held):
-            order = np.argsort(held)
-            rows = order[np.searchsorted(held, digests, sorter=order).clip(max=len(held) - 1)]
-            known = held[rows] == digests
-            found[known] = self.model.cosines(query.vector, matrix)[rows[known]]
-        return found
+        held = self._current()
+        return np.append(self.model.cosines(query.vector, held.matrix), np.float32("nan"))[held.rows(digests)]
 
     def alike(self, digest: int, least: float) -> dict[int, float]:
         """The cosine of every text that is at least this close to one that has a vector."""
-        held, matrix = self._current()
+        held, matrix, _ = self._current()
         own = np.flatnonzero(held == digest)
         if not len(own):
             return {}
@@ -89,8 +98,8 @@ class Vectors:
 
     def prune(self, wanted: Digests, tolerated: int) -> None:
         """Drop the vectors of texts that are gone, if there are more than `tolerated`."""
-        held, _ = self._current()
-        gone = [(digest,) for digest in np.setdiff1d(held, wanted).tolist()]
+        held = self._current()
+        gone = [(digest,) for digest in held.digests[~np.isin(held.digests, wanted)].tolist()]
 
         def drop(db: sqlite3.Connection) -> None:
             db.executemany("DELETE FROM vectors WHERE digest = ?", gone)
@@ -103,12 +112,16 @@ class Vectors:
     def _forget(self, edition: int) -> None:
         self._edition, self._last, self._count = edition, 0, 0
         self._digests: Digests = np.empty(0, dtype=np.int64)
+        self._order = np.argsort(self._digests)
         self._matrix: Floats = np.empty((0, self.model.dimensions), dtype=np.float32)
 
-    def _current(self) -> tuple[Digests, Floats]:
+    def _current(self) -> _Held:
         with self._guard:
             self._using(self._catch_up)
-            return self._digests[: self._count], self._matrix[: self._count]
+            digests = self._digests[: self._count]
+            if len(self._order) != self._count:
+                self._order = np.argsort(digests)
+            return _Held(digests, self._matrix[: self._count], self._order)
 
     def _catch_up(self, db: sqlite3.Connection) -> None:
         db.execute("BEGIN")
@@ -138,7 +151,7 @@ class Vectors:
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.OperationalError) and "no such table" not in str(error):
                     raise
-            for suffix in ("", "-wal", "-shm"):
+            for suffix in ("", "-journal"):
                 files.remove(self._path + suffix)
             return self._transaction(work)
         except (sqlite3.Error, OSError) as error:
@@ -147,13 +160,11 @@ class Vectors:
     def _transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
         files.make_folder(os.path.dirname(self._path))
         with closing(sqlite3.connect(self._path, timeout=lock.WAIT_SECONDS)) as db, db:
-            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA synchronous = OFF")  # A crash of the machine costs only a rebuild.
             if not db.execute("PRAGMA user_version").fetchone()[0]:
-                # Two connections that switch to WAL together do not wait for each other; one fails.
-                with lock.held(self.home, "vectors-schema"):
-                    db.executescript(_SCHEMA)
-                    _new_edition(db)
-                    db.commit()
+                db.executescript(_SCHEMA)
+                _new_edition(db)
+                db.commit()
             return work(db)
 
 

@@ -37,12 +37,14 @@ class WordScore(NamedTuple):
     thorough: bool = False  # They are nearly all of the query, which is a match however long the note.
 
 
+def _totals(index: Index, sql: str, *values: object) -> tuple[int, ...]:
+    return index.remembered((sql, values), lambda: tuple(map(int, index.db.execute(sql, values).fetchone())))
+
+
 def pool(index: Index, among: Sequence[Shelf], where: str, values: Sequence[object] = ()) -> Pool:
     where, values = f"{where} AND +shelf IN {marks(among)}", (*values, *keys_of(among))
-    size, chars = index.db.execute(
-        f"SELECT count(*), total(chars) FROM notes WHERE {where}", values
-    ).fetchone()
-    return Pool(index, where, values, size, int(chars))
+    size, chars = _totals(index, f"SELECT count(*), total(chars) FROM notes WHERE {where}", *values)
+    return Pool(index, where, values, size, chars)
 
 
 def best_matches(notes: Pool, terms: Iterable[str], most: int, table: str = "words") -> list[int]:
@@ -61,7 +63,7 @@ class Query:
         self._db = notes.source.db
         sql = f"""SELECT count(*), total({notes.where}) FROM words CROSS JOIN notes ON key = words.rowid
             WHERE words MATCH ?"""
-        counts = {t: self._db.execute(sql, (*notes.values, words.phrase(t))).fetchone() for t in terms}
+        counts = {t: _totals(notes.source, sql, *notes.values, words.phrase(t)) for t in terms}
         self._anywhere: dict[str, int] = {term: count[0] for term, count in counts.items()}
         self._seen: dict[str, float] = {term: count[1] for term, count in counts.items() if count[1]}
         size = notes.size + _IMAGINED_NOTES
@@ -83,7 +85,7 @@ class Query:
 
     def scores(self, keys: Collection[int]) -> dict[int, WordScore]:
         """Each term's weight times its strength in the note, summed, over the root of the query's weight."""
-        indexed = self._db.execute("SELECT count(*) FROM notes").fetchone()[0]
+        [indexed] = _totals(self._pool.source, "SELECT count(*) FROM notes")
         # The plus keeps this one scan: FTS5 would count the term's notes again for each rowid it was given.
         sql = (
             f"SELECT rowid, {BM25} FROM words WHERE words MATCH ? AND +rowid IN ({','.join(map(str, keys))})"
