@@ -102,6 +102,14 @@ def test_three_failures_stop_it_until_the_next_day_or_a_manual_run(learning):
     assert learning.cli.json("taste", "learn")["turns"] == 1
 
 
+def test_a_failed_turn_is_not_retried_at_once(learning):
+    learning.does("sys.exit(1)")
+    learning.turn()
+    for _ in range(2):
+        learning.cli("taste", "learn", "--due")
+    assert len(learning.calls) == 1 and not learning.send("start").learn
+
+
 def test_a_manual_run_resets_the_breaker_and_still_stops_after_three_failures(learning):
     learning.does("sys.exit(1)")
     for n in range(5):

@@ -19,7 +19,7 @@ from memory_mcp.learn import capture, state
 from memory_mcp.learn.capture import Said
 from memory_mcp.learn.models import Failure, Question
 from memory_mcp.learn.queue import Cured, Turn
-from memory_mcp.notes import encoding
+from memory_mcp.notes import encoding, taste
 from memory_mcp.notes.note import Note
 from memory_mcp.store import secrets
 
@@ -95,9 +95,11 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def question(turns: Sequence[Turn], taste: Sequence[Note], most_chars: int) -> Question:
-    """`taste` comes with what matters most first. As JSON, no text can pass for another speaker's."""
-    lines = [{"id": note.id, "text": secrets.redact(note.title), "category": note.category} for note in taste]
+def question(turns: Sequence[Turn], present: Sequence[Note], most_chars: int) -> Question:
+    """`present` comes with what matters most first. As JSON, no text can pass for another speaker's."""
+    lines = [
+        {"id": note.id, "text": secrets.redact(note.title), "category": note.category} for note in present
+    ]
     episodes = [{"id": id, **episode._asdict()} for id, (_, episode) in _episodes(turns).items()]
     earlier = capture.fitted(turns[0].earlier, most_chars // 10)
     given: dict[str, Any] = {
@@ -151,8 +153,11 @@ def _proposal(item: object) -> Proposal | None:
 
 
 def _clean(proposal: Proposal) -> bool:
-    kept = f"{proposal.text} {proposal.category} {proposal.solution}"
-    return bool(proposal.text or proposal.op == "remove") and "[redacted]" not in secrets.redact(kept)
+    """Whether it holds no secret, and its text would be read back from taste.md as it was written."""
+    if "[redacted]" in secrets.redact(f"{proposal.text} {proposal.category} {proposal.solution}"):
+        return False
+    written = taste.parse(taste.bullet(proposal.text, taste.STATED))
+    return proposal.op == "remove" or [each.text for each in written] == [proposal.text]
 
 
 def _plain(text: str) -> str:

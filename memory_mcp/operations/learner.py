@@ -71,6 +71,8 @@ class _Run:
             files.remove(teaching.summons(self.home))
             if manual:
                 ledger.write(self.home, ledger.read(self.home)._replace(failures=0))
+            elif not teaching.waiting(self.home):
+                return
             try:
                 for tickets, turns in self._batches(manual):
                     if ledger.read(self.home).broken:
@@ -106,7 +108,7 @@ class _Run:
                 if adopted := caller.run(adopting.adopt, last.shelf, change):
                     self.report.adopted.append(adopted)
                     notices.post(self.home, last.shelf, adopted.card)
-        except (Failure, Refused) as error:
+        except (Failure, Refused, OSError) as error:
             self._failed(tickets, last.shelf, str(error), paid=self.report.calls > calls)
         else:
             queue.remove(self.home, tickets)
@@ -152,9 +154,9 @@ class _Run:
 
     def _failed(self, tickets: list[Ticket], shelf: str, reason: str, paid: bool) -> None:
         """What cost no call needs the user, not a retry, and must not stop the learning in other hosts."""
-        first = not any(ticket.tries for ticket in queue.tickets(self.home))
         reason = self._note_error(reason)
         spent = ledger.read(self.home)
+        first = not spent.failures if paid else not any(each.tries for each in queue.tickets(self.home))
         spent = spent._replace(failures=spent.failures + paid)
         ledger.write(self.home, spent)
         queue.mark_failed(self.home, tickets, 1 if paid else queue.MOST_TRIES)

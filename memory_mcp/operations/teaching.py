@@ -171,12 +171,21 @@ def _episodes(place: Place, event: Event, since: float) -> list[queue.Cured]:
     ]
 
 
+def _quiet(home: str) -> bool:
+    return abs(time.time() - ledger.read(home).last_call) > QUIET_SECONDS
+
+
+def waiting(home: str) -> int:
+    """The turns that call for an automatic run. A failed one rests first, unless it can join a new one."""
+    tries = queue.MOST_TRIES if _quiet(home) else 1
+    return sum(ticket.tries < tries for ticket in queue.tickets(home))
+
+
 def _due(home: str, settings: Settings, flush: bool) -> bool:
-    waiting = sum(ticket.tries < queue.MOST_TRIES for ticket in queue.tickets(home))
-    spent = ledger.read(home)
-    if not waiting or spent.broken or spent.calls >= settings.learner_daily_calls:
+    count = waiting(home)
+    if not count or learner(home, settings).paused:
         return False
-    return flush or waiting >= settings.learner_batch or time.time() - spent.last_call > QUIET_SECONDS
+    return flush or count >= settings.learner_batch or _quiet(home)
 
 
 def summons(home: str) -> str:

@@ -22,6 +22,7 @@ from memory_mcp.store.settings import Settings
 _CODEX_FEATURES = (
     "hooks plugins apps shell_tool view_image goals multi_agent image_generation sleep_tool memories"
 )
+_MALFORMED = (ValueError, TypeError, AttributeError)  # The host itself will say what is wrong with its file.
 
 
 class Request(NamedTuple):
@@ -86,7 +87,7 @@ def _claude_code(request: Request) -> Recipe:
 def _codex(request: Request) -> Recipe:
     """The user's configuration is kept for its providers, so each of its servers is turned off by name."""
     servers: list[str] = []
-    with suppress(ValueError):
+    with suppress(*_MALFORMED):
         text = files.read_text(os.path.join(_folder_of("codex"), "config.toml"))
         servers = list(tomllib.loads(text or "").get("mcp_servers", ()))
     overrides = [
@@ -136,7 +137,7 @@ def _opencode_servers() -> list[str]:
     """The user's servers, which can only be turned off by name. Any other's tools are still denied."""
     names: list[str] = []
     for name in ("config.json", "opencode.json", "opencode.jsonc"):
-        with suppress(ValueError):
+        with suppress(*_MALFORMED):
             names += jsonc.loads(files.read_text(os.path.join(_folder_of("opencode"), name)) or "").get(
                 "mcp", ()
             )
@@ -159,9 +160,10 @@ def _gemini(request: Request) -> Recipe:
 def _forget_gemini_chat(folder: str) -> None:
     """Gemini has no switch for its chat log, so the log of our own folder is removed."""
     root = _folder_of("gemini")
-    name = files.read_json(os.path.join(root, "projects.json")).get("projects", {}).get(folder)
-    if isinstance(name, str) and re.fullmatch(r"[\w-]+", name):
-        shutil.rmtree(os.path.join(root, "tmp", name, "chats"), ignore_errors=True)
+    with suppress(*_MALFORMED):
+        name = files.read_json(os.path.join(root, "projects.json")).get("projects", {}).get(folder, "")
+        if re.fullmatch(r"[\w-]+", name):
+            shutil.rmtree(os.path.join(root, "tmp", name, "chats"), ignore_errors=True)
 
 
 _RECIPES: dict[str, Callable[[Request], Recipe]] = {
