@@ -64,6 +64,15 @@ def test_a_session_that_ends_during_a_call_is_not_left_in_the_queue(learning):
     assert learning.asked["new"][0] == {"user": "Keep answers short."} and learning.status["queued"] == 0
 
 
+def test_queueing_a_turn_loads_no_heavy_library(learning):
+    event = {"name": "settled", "session": "a", "messages": [{"role": "user", "text": PNPM_SAID}]}
+    payload = json.dumps({**event, "lends_model": True})
+    done = learning.cli.run("hook", "pi", stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert json.loads(done.stdout)["learn"] and "memory_mcp.learn.queue" in loaded
+    assert not loaded & {"pydantic", "jinja2", "yaml", "typer", "filelock", "httpx2", "subprocess"}
+
+
 def test_turns_wait_for_a_batch_unless_the_learner_has_been_quiet(learning):
     assert learning.turn().learn
     learning.cli("taste", "learn")

@@ -80,8 +80,10 @@ def _claude_code(request: Request) -> Recipe:
     arguments += ["--model", request.model or "haiku", "--system-prompt-file", request.system_file]
     env = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": request.tokens}
     if request.reasoning == "off":
-        return arguments, {**env, "MAX_THINKING_TOKENS": "0"}
-    return [*arguments, *_option("--effort", request.reasoning.replace("minimal", "low"))], env
+        env["MAX_THINKING_TOKENS"] = "0"
+    # Some models always think, and have no level below low.
+    effort = "low" if request.reasoning in ("off", "minimal") else request.reasoning
+    return [*arguments, *_option("--effort", effort)], env
 
 
 def _codex(request: Request) -> Recipe:
