@@ -172,7 +172,7 @@ def test_prose_and_fences_around_the_reply_are_tolerated(learning, wrapping):
 
 def test_a_reply_makes_few_changes_and_a_malformed_one_costs_only_itself(learning):
     broken = [None, {"op": "run", "text": "rm"}, {**PNPM, "confidence": "high"}, {**PNPM, "text": "x" * 5000}]
-    broken.append({**PNPM, "text": "See [a/taste.md](a/taste.md)"})
+    broken.append({**PNPM, "text": " "})
     many = [{**PNPM, "text": f"Rule {n}.", "confidence": 1, "id": None} for n in range(20)]
     learning.learn(PNPM_SAID, *broken, *many)
     assert {title: each["confidence"] for title, each in learning.taste.items()} == {

@@ -19,7 +19,7 @@ from memory_mcp.learn import capture, state
 from memory_mcp.learn.capture import Said
 from memory_mcp.learn.models import Failure, Question
 from memory_mcp.learn.queue import Cured, Turn
-from memory_mcp.notes import encoding, taste
+from memory_mcp.notes import encoding
 from memory_mcp.notes.note import Note
 from memory_mcp.store import secrets
 
@@ -153,11 +153,8 @@ def _proposal(item: object) -> Proposal | None:
 
 
 def _clean(proposal: Proposal) -> bool:
-    """Whether it holds no secret, and its text would be read back from taste.md as it was written."""
-    if "[redacted]" in secrets.redact(f"{proposal.text} {proposal.category} {proposal.solution}"):
-        return False
-    written = taste.parse(taste.bullet(proposal.text, taste.STATED))
-    return proposal.op == "remove" or [each.text for each in written] == [proposal.text]
+    kept = f"{proposal.text} {proposal.category} {proposal.solution}"
+    return bool(proposal.text or proposal.op == "remove") and "[redacted]" not in secrets.redact(kept)
 
 
 def _plain(text: str) -> str:
