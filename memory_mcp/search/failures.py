@@ -23,7 +23,7 @@ _SAME_ENDING = 0.65
 _SAME_CAUSES = 0.67
 _QUOTE = 3.5  # The weight of a run of words that is a quotation and no accident.
 _IN_PHRASE = 0.5  # Even small words count there, for they had to come in this order.
-_SHARED = 1.0
+_SHARED = 0.72
 _PROSE_CHARS = 1500
 _OPENING_CHARS = 250  # Any long note on the same tool shares many words; its opening says what it is about.
 _MAX_CAUSES = 12
@@ -220,12 +220,10 @@ def _shared_words(failure: Failure, told: Line) -> float:
     seen |= _vocabulary(*(line.files for line in failure.diagnosis.lines))
     mine = _vocabulary(told.words, told.files)
     shared = sum(worth * seen[word] for word, worth in mine.items() if word in seen)
-    # Advice and the command's name are not enough: most of one cause must be there.
-    causes = (_vocabulary(line.template) for line in failure.diagnosis.causes)
-    if not any(
-        2 * sum(cause[word] for word in cause.keys() & mine) > sum(cause.values()) for cause in causes
-    ):
-        shared /= 2
+    # Advice and the command's name are not enough, so it is scaled by how much of a cause is there.
+    causes = filter(None, (_vocabulary(line.template) for line in failure.diagnosis.causes))
+    shares = (sum(cause[word] for word in cause.keys() & mine) / sum(cause.values()) for cause in causes)
+    shared *= max(shares, default=0)
     lengths = (sum(worth**2 for worth in seen.values()) + 6) * (sum(mine.values()) + 6)
     return shared / math.sqrt(math.sqrt(lengths))
 
