@@ -159,11 +159,15 @@ class Index:
         return self.select(among, f"kind IN {marks(kinds.STANDING)} AND live", *kinds.STANDING)
 
     def standing_files(self, among: Sequence[Shelf]) -> list[str]:
-        """The paths of the files that hold standing notes, dormant ones too."""
+        """The paths of the files that hold standing notes, or that lie where one is expected."""
         where = f"kind IN {marks(kinds.STANDING)} AND shelf IN {marks(among)}"
         rows = self.db.execute(
             f"SELECT shelf, file FROM notes WHERE {where}", (*kinds.STANDING, *keys_of(among))
-        )
+        ).fetchall()
+        # An empty taste.md or a broken rule holds no note yet, but one edit away it does.
+        sql = f"SELECT shelf, file FROM files WHERE shelf IN {marks(among)} AND folder BETWEEN ? AND ?"
+        for folder in (kinds.FOLDERS[kind] for kind in kinds.STANDING):
+            rows += self.db.execute(sql, (*keys_of(among), folder, folder + "/\uffff"))
         return sorted({shelves.shelf(self.home, shelf).at(file) for shelf, file in rows})
 
     def named(self, among: Sequence[Shelf], name: str) -> list[tuple[int, Note]]:
