@@ -7,7 +7,7 @@ from memory_mcp.notes import encoding
 from memory_mcp.notes.names import fold
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\xa0\u3000]+(\S.*)")
 _CODE_OR_LINK = re.compile(
     r"``[^\n]{1,500}?``|`[^`\n]*+`|\[\[([^\[\]|#\n]{1,300}+)([#|][^\[\]\n]{0,300}+)?\]\]"
 )

@@ -16,7 +16,8 @@ _MOST_IN_ROOT = 5
 
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s+(\S.*)")
 _CONFIDENCE = re.compile(
-    r"(?i)[(*_]{0,3}confidence[*_]{0,2}\s?[:：=][*_\s]{0,5}(\d*[.,]?\d+)\s?(%?)[)*_.\s]*$"
+    r"(?i)[(*_]{0,3}confidence[*_]{0,2}\s?[:：=][*_\s]{0,5}(\d*[.,]?\d+)\s?(%?)[)*_.\s]*+"
+    r"(?:(\([^()]*\))\.?|<!--.*-->)?\s*$"
 )
 _SEE = re.compile(r"(?i)\s*(?:[-*]\s+)?see \[[^\]]*\]\((?:\./)?([^/\\).][^/\\)]*/taste\.md)\)[.\s]*+$")
 
@@ -77,7 +78,8 @@ def _scored(text: str) -> tuple[str, float]:
     if not found:
         return text, STATED
     number = float(found[1].replace(",", "."))
-    return text[: found.start()].strip(), min(1.0, number / 100 if found[2] or number >= 2 else number)
+    words = " ".join(filter(None, (text[: found.start()].strip(), found[3])))
+    return words, min(1.0, number / 100 if found[2] or number >= 2 else number)
 
 
 def is_scored(text: str) -> bool:

@@ -11,7 +11,7 @@ from memory_mcp.exchange.importers.source import Source
 from memory_mcp.notes import kinds, lists
 
 FILES = ("memories.jsonl", "candidates.jsonl")
-_KINDS = {"preference": "preference", "project": "decision", "lesson": "lesson"}
+_KINDS = {"preference": "preference", "project": "decision", "lesson": "lesson", "reference": "ref"}
 
 
 class _Memory(Shape):
@@ -34,11 +34,12 @@ def _record(source: Source, file: str, label: str, value: object) -> Iterator[Re
     if memory.scope not in ("", "global", "project"):
         raise Refused("Its `scope` is neither global nor project.")
     kind = "memory" if memory.pinned else _KINDS.get(memory.kind, "ref")
+    tags = (*memory.tags, "" if memory.kind in _KINDS else memory.kind)
     waits = file.lower() == FILES[1] or (file.lower() != FILES[0] and memory.id.startswith("cand_"))
     header = {
         **memory.model_dump(include={"id", "evidence", "created", "updated"}),
         "title": memory.text,
-        "tags": [kinds.tag_of(kind), *kinds.plain(lists.as_tags(memory.tags))],
+        "tags": [kinds.tag_of(kind), *kinds.plain(lists.as_tags(tags))],
         "status": "candidate" * waits,
     }
     in_project = memory.scope == "project" or (memory.project and not memory.scope)

@@ -122,7 +122,7 @@ def _of_file(source: Source) -> str:
         for format, sign in _JSON_SIGNS.items():
             if re.search(sign, text, re.I):
                 return format
-    elif instincts.is_ecc(text[: limits.HEADER_BYTES]):
+    elif name.endswith((".yaml", ".yml")) or instincts.is_ecc(text[: limits.HEADER_BYTES]):
         return "ecc"
     elif name == taste.ROOT or (is_markdown and taste.is_scored(text[: limits.HEADER_BYTES])):
         return "taste"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from unicodedata import normalize
 
 from memory_mcp.errors import Refused, quoted
 from memory_mcp.exchange.importers import shapes
@@ -48,10 +49,10 @@ class _Graph:
             # Here, or the secret would cost the whole entity.
             for kind in secrets.found(f"{relation.to} {relation.relation_type}").values():
                 raise Refused(f"It holds what looks like {kind}.")
-            self.relations.setdefault(relation.from_, []).append((label, relation))
+            self.relations.setdefault(normalize("NFC", relation.from_), []).append((label, relation))
         elif sort == "entity":
             entity = _Entity.of(value)
-            self.entities.setdefault(entity.name, []).append((label, entity))
+            self.entities.setdefault(normalize("NFC", entity.name), []).append((label, entity))
         else:
             raise Refused("Its `type` is neither entity nor relation.")
         yield from ()

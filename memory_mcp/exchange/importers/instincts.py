@@ -32,7 +32,9 @@ def _context(value: object) -> dict[str, str]:
     found = {}
     for key, item in value.items():
         with suppress(Refused):
-            found[key.strip().lower()] = item if isinstance(item, str) else ", ".join(lists.as_list(item))
+            found[key.strip().lower()] = (
+                item.strip() if isinstance(item, str) else ", ".join(lists.as_list(item))
+            )
     return {key: item for key, item in found.items() if item}
 
 
@@ -89,7 +91,7 @@ def _blocks(text: str) -> Iterator[tuple[dict[str, str], str]]:
             if header is not None:
                 yield header, text[body_at : opening.start()]
             lines = text[opening.end() : min(fence.start(), opening.end() + limits.HEADER_BYTES)].split("\n")
-            header = {key_name(k): _unquoted(v) for k, _, v in (line.partition(":") for line in lines)}
+            header = dict(map(_field, lines))
             body_at, opening = fence.end(), None
         else:
             opening = fence
@@ -99,6 +101,12 @@ def _blocks(text: str) -> Iterator[tuple[dict[str, str], str]]:
     if cut_short:
         named = re.search(r"(?mi)^id:(.*)", text[cut_short.end() :])
         yield {"id": _unquoted(named[1]) if named else ""}, ""
+
+
+def _field(line: str) -> tuple[str, str]:
+    key, _, value = line.partition(":")
+    # Only a trigger is prose, in which `#` starts no comment.
+    return key_name(key), _unquoted(value if key_name(key) == "trigger" else value.partition(" #")[0])
 
 
 def _unquoted(value: str) -> str:
@@ -116,6 +124,8 @@ def is_ecc(start: str) -> bool:
 def _ecc_record(label: str, fields: dict[str, str], body: str, belongs: Belongs) -> Iterator[Record]:
     if not _ID.fullmatch(fields.get("id", "")):
         raise Refused("Its `id` is not one that ECC allows." if fields.get("id") else "It has no `id`.")
+    if fields.get("scope", "").lower() not in ("", "project", "global"):
+        raise Refused("Its `scope` is neither global nor project.")
     if len(body) > limits.NOTE_BYTES:
         raise Refused(f"It is over the limit of {limits.NOTE_BYTES:,} bytes.")
     first, _, rest = body.strip().partition("\n")
@@ -168,13 +178,13 @@ def read_ecc(source: Source) -> Iterator[Item]:
     registry = _registry(source) if source.is_folder else {}
 
     def read(file: str) -> Iterator[Item]:
-        number = 0
-        for number, (fields, body) in enumerate(_blocks(encoding.with_newline(source.text(file))), 1):
+        number, text = 0, encoding.with_newline(source.text(file))
+        for number, (fields, body) in enumerate(_blocks(text), 1):
             label = shapes.label(fields, f"{file}, record {number}")
             belongs = _ecc_project(fields, source.at(file), registry)
             yield from guarded(label, _ecc_record, label, fields, body, belongs)
-        if not number and source.is_folder:
-            yield Skipped(file, "It holds no instinct.")
+        if not number and not text.lstrip().lower().startswith("# instincts export"):
+            raise Refused("It holds no instinct, as JSON or as ECC writes them.")
 
     whole_root = source.is_folder and source.has("instincts", "projects")
     found = (

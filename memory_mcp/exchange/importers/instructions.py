@@ -20,7 +20,8 @@ def _bullets(source: Source, file: str) -> Iterator[Item]:
     text = encoding.with_newline(source.text(file, limits.NOTE_BYTES))
     if text.count("\n") > limits.IMPORT_RECORDS:
         raise too_many(source.at(file))
-    body = re.sub(r"(?m)^([ \t]*+)•", r"\1-", Document(text).body)
+    # Text that was pasted from a page has no-break spaces and printed bullets, which markdown does not know.
+    body = re.sub(r"(?m)^([ \t]*+)•", r"\1-", Document(text.replace("\xa0", " ")).body)
     lines, above = body.split("\n"), text.count("\n") - body.count("\n")
     tokens = MarkdownIt().disable("inline").parse(body)
     belongs, modified = locations.owner_of(source.at(file)), source.modified(file)
