@@ -19,6 +19,7 @@ from memory_mcp.cli import (
     store,
     sync,
     taste,
+    ui,
     writing,
 )
 from memory_mcp.errors import Refused
@@ -42,6 +43,7 @@ for module in (
     importing,
     sync,
     store,
+    ui,
 ):
     app.add_typer(module.app)
 

@@ -1,0 +1,103 @@
+"""What the buttons do. Each answers with a redirect, so that reloading a page repeats nothing."""
+
+import functools
+from collections.abc import Callable
+
+from starlette.responses import Response
+
+from memory_mcp.deliver.reports import Written
+from memory_mcp.errors import Refused
+from memory_mcp.operations import drafts, inbox, timeline
+from memory_mcp.web.visit import Notice, Visit
+
+
+def _action(act: Callable[[Visit], Notice]) -> Callable[[Visit], Response]:
+    @functools.wraps(act)
+    def answer(visit: Visit) -> Response:
+        try:
+            notice = act(visit)
+        except Refused as error:
+            notice = Notice(str(error), refused=True)
+        return visit.redirect(visit.back(notice=visit.tell(notice)))
+
+    return answer
+
+
+def _done(visit: Visit, verb: str, written: Written) -> Notice:
+    if written.outcome in ("unchanged", "already archived"):
+        return Notice(f"Nothing changed in “{written.note.title}”")
+    remarks = [remark for remark in written.remarks if "memory-mcp undo" not in remark]  # There is a button.
+    change = visit.caller.run(timeline.own_change, written.note.id)
+    return Notice(f"{verb} “{written.note.title}”", remarks, change)
+
+
+@_action
+def approve(visit: Visit) -> Notice:
+    return _done(
+        visit, "Approved", visit.caller.run(inbox.approve_as_read, visit.text("id"), visit.text("rev"))
+    )
+
+
+@_action
+def reject(visit: Visit) -> Notice:
+    return _done(visit, "Rejected", visit.memory.reject([visit.text("id")])[0])
+
+
+@_action
+def demote(visit: Visit) -> Notice:
+    return _done(visit, "Demoted", visit.memory.tag(visit.text("id"), add=["ref"]))
+
+
+@_action
+def confirm(visit: Visit) -> Notice:
+    note = visit.memory.get(visit.text("id")).note
+    return _done(visit, "Confirmed", visit.memory.edit(visit.text("id"), cites=note.cites, if_rev=note.rev))
+
+
+@_action
+def archive(visit: Visit) -> Notice:
+    return _done(visit, "Archived", visit.memory.forget(visit.text("id"), archive=True))
+
+
+@_action
+def restore(visit: Visit) -> Notice:
+    return _done(visit, "Restored", visit.memory.edit(visit.text("id"), status="active"))
+
+
+@_action
+def forget(visit: Visit) -> Notice:
+    return _done(visit, "Forgot", visit.memory.forget(visit.text("id")))
+
+
+@_action
+def undo(visit: Visit) -> Notice:
+    entry = visit.memory.undo(visit.number("number"))
+    return Notice(f"Undid change {entry.number}: {entry.action} “{entry.title}”")
+
+
+def save(visit: Visit) -> Response:
+    sent = [name for name in drafts.FIELDS if name in visit.given]
+    draft = drafts.Draft(
+        visit.text("id"),
+        visit.text("rev"),
+        {name: visit.text(name) for name in sent},
+        {name: visit.text(f"was_{name}") for name in sent},
+    )
+    try:
+        outcome = visit.caller.run(drafts.save, draft)
+    except Refused as error:  # The store itself cannot be used, and the text must outlive that too.
+        return visit.show_alone("edit.html", 409, editing=drafts.Editing(draft, None, str(error)))
+    if isinstance(outcome, drafts.Editing):
+        return visit.show("edit.html", 409, editing=outcome)
+    note = outcome.note
+    name = note.id if note.line or visit.text("id") == note.id else note.path
+    notice = _done(visit, "Saved", outcome)
+    if visit.text("then") == "approve":
+        try:
+            notice = _done(visit, "Approved", visit.caller.run(inbox.approve_as_read, name, note.rev))
+        except Refused as error:
+            notice = Notice(f"Saved, but not approved. {error}", refused=True)
+    key = visit.tell(notice)
+    return visit.redirect(
+        visit.back(notice=key) if visit.text("back") else visit.url("/note", id=name, notice=key)
+    )

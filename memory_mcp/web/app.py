@@ -1,0 +1,83 @@
+"""The page's addresses. A GET never changes a note, and a failure is always shown as a page."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from memory_mcp import limits
+from memory_mcp.errors import Refused
+from memory_mcp.operations.workspace import Caller
+from memory_mcp.store import faults
+from memory_mcp.web import actions, views
+from memory_mcp.web.visit import Site, Visit
+
+View = Callable[[Visit], Response]
+
+_GET: dict[str, View] = {
+    "/": views.inbox,
+    "/context": views.context,
+    "/notes": views.notes,
+    "/note": views.note,
+    "/edit": views.edit,
+    "/try": views.trial,
+    "/instincts": views.instincts,
+    "/activity": views.activity,
+    "/change": views.change,
+}
+_POST: dict[str, View] = {
+    "/approve": actions.approve,
+    "/reject": actions.reject,
+    "/demote": actions.demote,
+    "/confirm": actions.confirm,
+    "/archive": actions.archive,
+    "/restore": actions.restore,
+    "/forget": actions.forget,
+    "/undo": actions.undo,
+    "/edit": actions.save,
+    "/try": views.trial,  # It changes nothing, but pasted output does not belong in a browser's history.
+}
+_FIELD_BYTES = 7 * limits.NOTE_BYTES  # A line end is sent as six bytes.
+
+
+def build(caller: Caller, token: str) -> Starlette:
+    site = Site(caller, token)
+
+    def endpoint(view: View) -> Callable[[Request], Awaitable[Response]]:
+        async def answer(request: Request) -> Response:
+            given = dict(request.query_params)
+            if request.method == "POST":
+                form = await request.form(max_files=0, max_part_size=_FIELD_BYTES)
+                given = {name: str(value) for name, value in form.items()}
+            return await run_in_threadpool(_shown, view, Visit(site, request.url.path, given))
+
+        return answer
+
+    def unanswerable(request: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        response = Visit(site, "/", {}).problem(f"{error.detail.rstrip('.')}.", error.status_code)
+        response.headers.update(error.headers or {})
+        return response
+
+    routes = [
+        *(Route(path, endpoint(view), methods=["GET"]) for path, view in _GET.items()),
+        *(Route(path, endpoint(view), methods=["POST"]) for path, view in _POST.items()),
+        Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+    ]
+    return Starlette(routes=routes, exception_handlers={HTTPException: unanswerable})
+
+
+def _shown(view: View, visit: Visit) -> Response:
+    try:
+        return view(visit)
+    except Refused as error:
+        return visit.problem(str(error), 400)
+    except Exception as error:  # noqa: BLE001  No traceback reaches the user.
+        faults.record("ui", error, visit.caller.home)
+        return visit.problem(f"This failed with {type(error).__name__}; `memory-mcp status` has more.", 500)

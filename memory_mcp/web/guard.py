@@ -1,0 +1,57 @@
+"""Lets a request through only with the token, our own Host, and no foreign Origin.
+
+The token is in every address and never in a cookie: a browser sends a cookie to every port of a host, so any
+other local server could read it.
+"""
+
+import hmac
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LOOPBACK = "127.0.0.1"
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # Under `no-referrer`, browsers would send our own forms with `Origin: null`.
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, port: int, token: str) -> None:
+        self._app = app
+        self._token = token.encode()
+        # A browser leaves the default port unsaid.
+        suffixes = (":80", "") if port == 80 else (f":{port}",)
+        self._hosts = {name + suffix for name in (LOOPBACK, "localhost") for suffix in suffixes}
+
+    def _objection(self, request: HTTPConnection) -> str:
+        host = request.headers.get("host", "").lower()
+        if host not in self._hosts:
+            return "This page answers only at the address that `memory-mcp ui` printed."
+        if any(origin != f"http://{host}" for origin in request.headers.getlist("origin")):
+            return "Requests from other pages are refused."
+        if not hmac.compare_digest(request.query_params.get("token", "").encode(), self._token):
+            return "Open the whole address that `memory-mcp ui` printed; its token is new at each start."
+        return ""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        objection = self._objection(HTTPConnection(scope))
+        answer = PlainTextResponse(objection + "\n", 403) if objection else self._app
+        await answer(scope, receive, with_headers)

@@ -1,0 +1,74 @@
+"""The views. Each asks for what it shows and names its template."""
+
+from starlette.responses import Response
+
+from memory_mcp.errors import Refused
+from memory_mcp.operations import browsing, budget, drafts, evolving, fields, timeline, trying
+from memory_mcp.operations import inbox as candidates
+from memory_mcp.operations import instincts as surveys
+from memory_mcp.web import charts
+from memory_mcp.web.visit import PAGE_SIZE, Visit
+
+
+def inbox(visit: Visit) -> Response:
+    found = visit.caller.run(candidates.inbox, bool(visit.text("all")), PAGE_SIZE, visit.offset)
+    return visit.show_page("inbox.html", found.total, inbox=found)
+
+
+def context(visit: Visit) -> Response:
+    found = visit.caller.run(budget.budget)
+    left_out = found.left_out[visit.offset : visit.offset + PAGE_SIZE]
+    return visit.show_page("context.html", len(found.left_out), budget=found, left_out=left_out)
+
+
+def notes(visit: Visit) -> Response:
+    filters = browsing.Filters(*map(visit.text, browsing.Filters._fields))
+    by_meaning = visit.text("by") == "meaning"
+    found = visit.caller.run(browsing.listing, visit.text("q"), by_meaning, filters, PAGE_SIZE, visit.offset)
+    return visit.show_page("notes.html", found.total, listing=found, filters=filters, by_meaning=by_meaning)
+
+
+def note(visit: Visit) -> Response:
+    try:
+        opened = visit.memory.get(visit.text("id"))
+    except Refused as error:
+        return visit.problem(str(error), 404)
+    return visit.show("note.html", opened=opened)
+
+
+def edit(visit: Visit) -> Response:
+    return visit.show("edit.html", editing=visit.caller.run(drafts.begin, visit.text("id")))
+
+
+def trial(visit: Visit) -> Response:
+    given = trying.Trial(*map(visit.text, trying.Trial._fields))
+    try:
+        found, problem = visit.caller.run(trying.deliveries, given), ""
+    except Refused as error:
+        found, problem = [], str(error)
+    return visit.show("try.html", 400 if problem else 200, trial=given, deliveries=found, problem=problem)
+
+
+def instincts(visit: Visit) -> Response:
+    survey = visit.caller.run(surveys.status)
+    listed = [*survey.instincts, *survey.evolved]
+    return visit.show_page(
+        "instincts.html",
+        len(listed),
+        survey=survey,
+        listed=listed[visit.offset : visit.offset + PAGE_SIZE],
+        columns=charts.histogram(survey.instincts),
+        skills=visit.caller.run(evolving.drafts) if visit.page == 1 else [],
+    )
+
+
+def activity(visit: Visit) -> Response:
+    sort = fields.choice("sort", visit.text("sort"), timeline.SORTS) or ""
+    found = visit.caller.run(timeline.timeline, sort, visit.text("source"), PAGE_SIZE, visit.offset)
+    faults = visit.memory.status().faults
+    return visit.show_page("activity.html", found.total, timeline=found, sorts=timeline.SORTS, faults=faults)
+
+
+def change(visit: Visit) -> Response:
+    entry, differences = visit.caller.run(timeline.differences, visit.number("number"))
+    return visit.show("change.html", entry=entry, differences=differences)

@@ -1,0 +1,130 @@
+"""One request: what it gave, and the ways to answer it. Every address made here carries the token."""
+
+import secrets
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from memory_mcp.errors import Refused, quoted
+from memory_mcp.memory import Memory
+from memory_mcp.notes import encoding
+from memory_mcp.notes.note import Note
+from memory_mcp.operations import browsing
+from memory_mcp.operations.workspace import Caller
+from memory_mcp.web import templating
+
+PAGE_SIZE = 50
+_RETURNS = ("/", "/context", "/notes", "/note", "/instincts", "/activity", "/change")
+_PASSING = ("token", "notice", "at")  # These belong to one showing of a view, not to the view.
+
+
+class Notice(NamedTuple):
+    """What came of an action, for the page that follows it."""
+
+    text: str
+    remarks: Sequence[str] = ()
+    change: int = 0  # The one that its Undo button reverses.
+    refused: bool = False
+
+
+class Site:
+    def __init__(self, caller: Caller, token: str) -> None:
+        self.caller = caller
+        self.memory = Memory(caller.home, caller.cwd, source=caller.source)
+        self.token = token
+        self.notices: deque[tuple[str, Notice]] = deque(maxlen=100)
+
+
+class Visit:
+    def __init__(self, site: Site, path: str, given: Mapping[str, str]) -> None:
+        self._site = site
+        self._shared_ids: set[str] = set()
+        self.caller = site.caller
+        self.memory = site.memory
+        self.token = site.token
+        self.path = path
+        self.given = given
+
+    def text(self, name: str) -> str:
+        return self.given.get(name, "")
+
+    def number(self, name: str, default: int | None = None) -> int:
+        text = self.text(name)
+        if not text and default:
+            return default
+        if not (text.isdecimal() and len(text) < 8 and int(text)):
+            raise Refused(f"{name} must be a whole number from 1 to 9,999,999, not {quoted(text)}.")
+        return int(text)
+
+    @property
+    def page(self) -> int:
+        return self.number("page", 1)
+
+    @property
+    def offset(self) -> int:
+        return (self.page - 1) * PAGE_SIZE
+
+    def url(self, path: str, /, **query: object) -> str:
+        kept = {name: value for name, value in query.items() if value}
+        return f"{path}?{urlencode({**kept, 'token': self.token}, errors='replace')}"
+
+    def varied(self, **query: object) -> str:
+        """This view with some of its query changed."""
+        return self.url(self.path, **{**self._lasting(), **query})
+
+    @property
+    def here(self) -> str:
+        """This view, as a form names the place to come back to."""
+        return f"{self.path}?{urlencode(self._lasting())}"
+
+    def _lasting(self) -> dict[str, str]:
+        return {name: value for name, value in self.given.items() if name not in _PASSING}
+
+    def name_of(self, note: Note) -> str:
+        return note.path if note.id in self._shared_ids and not note.line else note.id
+
+    def link(self, note: Note) -> str:
+        return self.url("/note", id=self.name_of(note))
+
+    def back(self, **query: object) -> str:
+        """The view that the form came from, and never an address that is not one of ours."""
+        path, _, own = self.text("back").partition("?")
+        if path not in _RETURNS:
+            path, own = "/", ""
+        return self.url(path, **{**dict(parse_qsl(own)), "at": self.text("at"), **query})
+
+    def tell(self, notice: Notice) -> str:
+        """The key under which a later page finds this notice."""
+        key = secrets.token_hex(4)
+        self._site.notices.append((key, notice))
+        return key
+
+    def redirect(self, address: str) -> Response:
+        return RedirectResponse(address, 303)
+
+    def show(self, template: str, status: int = 200, /, **values: object) -> Response:
+        around = self.caller.run(browsing.surroundings)
+        self._shared_ids = around.shared_ids
+        return self._rendered(template, status, around=around, **values)
+
+    def show_page(self, template: str, total: int, /, **values: object) -> Response:
+        """One page of a list. A page past the end, as after its last item has gone, leads to the last."""
+        pages = max(1, -(-total // PAGE_SIZE))
+        if self.page > pages:
+            return self.redirect(self.varied(page=pages, notice=self.text("notice")))
+        return self.show(template, pages=pages, **values)
+
+    def problem(self, reason: str, status: int) -> Response:
+        return self.show_alone("problem.html", status, reason=reason)
+
+    def show_alone(self, template: str, status: int, /, **values: object) -> Response:
+        """Reads nothing from the store, which may be what is wrong."""
+        return self._rendered(template, status, around=None, **values)
+
+    def _rendered(self, template: str, status: int, /, **values: object) -> Response:
+        notice = dict(self._site.notices.copy()).get(self.text("notice"))
+        html = templating.environment().get_template(template).render(visit=self, notice=notice, **values)
+        return HTMLResponse(encoding.well_formed(html), status)

@@ -1,0 +1,202 @@
+"""The page in real Chromium. Any script error, policy violation or request to another host fails a test."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import put
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=60_000)
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture
+def page(ui):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "These tests need Chromium on PATH."
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=QUIET).new_page()
+        page.set_default_timeout(60_000)
+        faults = []
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda said: "status of 409" in said.text or faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(ui.origin + "/") or faults.append(sent.url))
+        yield page
+        assert faults == []
+
+
+def press(page, key):
+    """A key that leads to another page."""
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def click(page, name):
+    with page.expect_navigation():
+        page.locator("main, .notice").get_by_text(name).and_(page.locator("a, button")).first.click()
+
+
+def statuses(memory):
+    return {note.title: note.status for note in memory.search(status="all").notes}
+
+
+def test_approve_and_undo(page, ui, memory):
+    memory.note("Use cents", kind="rule", propose=True, evidence="Said twice")
+    page.goto(ui.address)
+    expect(page.locator(".candidate")).to_contain_text("Said twice")
+    click(page, "Approve")
+    expect(page.get_by_text("Nothing waits for review")).to_be_visible()
+    assert "Use cents" in memory.block().text
+    click(page, "Undo")
+    expect(page.locator(".candidate")).to_have_count(1)
+    assert memory.block().text == ""
+
+
+def test_the_inbox_works_by_keyboard(page, ui, memory):
+    for number in range(4):
+        memory.note(f"Candidate {number}", propose=True)
+    page.goto(ui.address)
+    first, second, third, fourth = page.locator(".candidate h2").all_inner_texts()
+    for key in "kjjk":
+        page.keyboard.press(key)
+    press(page, "r")
+    expect(page.locator(".current h2")).to_have_text(third)
+    press(page, "a")
+    press(page, "u")
+    assert statuses(memory)[third] == "candidate"
+
+    page.locator(".candidate", has_text=fourth).click()
+    press(page, "e")
+    page.get_by_label("Title").fill("")
+    page.keyboard.type("a rare jerk")  # Every shortcut, typed as text.
+    press(page, "Control+Enter")
+    expected = {first: "candidate", second: "archived", third: "candidate", "a rare jerk": "active"}
+    assert statuses(memory) == expected
+
+
+def test_a_held_or_modified_key_decides_nothing(page, ui, memory):
+    for number in range(2):
+        memory.note(f"Candidate {number}", propose=True)
+    page.goto(ui.address)
+    page.keyboard.press("Control+a")
+    with page.expect_navigation():
+        page.keyboard.down("r")
+    page.keyboard.down("r")
+    page.keyboard.up("r")
+    click(page, "Approve")
+    assert sorted(statuses(memory).values()) == ["active", "archived"]
+
+
+def test_an_edit_changes_only_its_field(page, ui, store):
+    text = "---\r\nid: odd\r\n# Kept\r\ntags: [Git]\r\ndescription: |\r\n  Two\r\n  lines\r\n---\r\n\r\n"
+    path = put(store / "global/ref/odd.md", text + "Old </textarea>\r\nSame\r\n")
+    page.goto(ui.url("/notes"))
+    click(page, "odd")
+    click(page, "Edit")
+    body = page.get_by_label("Body")
+    body.fill(body.input_value().replace("Old", "*New*"))
+    click(page, "Save")
+    expect(page.locator(".prose em")).to_have_text("New")
+    assert path.read_bytes() == (text + "*New* </textarea>\r\nSame\r\n").encode()
+
+
+def test_a_clash_keeps_the_users_text(page, ui, memory):
+    note = memory.note("Shared", "First").note
+    page.goto(ui.url("/edit", id=note.id))
+    page.get_by_label("Body").fill("Mine")
+    memory.edit(note.id, body="Theirs", description="Also theirs")
+    click(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("changed while you were editing")
+    expect(page.get_by_label("Body")).to_have_value("Mine")
+    expect(page.locator(".diff del")).to_have_text("-Theirs")
+    assert memory.get(note.id).text == "Theirs"
+    click(page, "Save")
+    now = memory.get(note.id).note
+    assert (now.body, now.description) == ("Mine", "Also theirs")
+
+
+def test_leaving_unsaved_text_asks_first(page, ui, memory):
+    page.goto(ui.url("/edit", id=memory.note("Draft").note.id))
+    page.get_by_label("Body").click()
+    page.keyboard.type("Unsaved")
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    with page.expect_navigation():
+        page.get_by_role("link", name="Activity").click()
+    assert asked == ["beforeunload"]
+
+
+def test_demotion_is_undone_from_activity(page, ui, memory):
+    memory.note("Be brief", kind="rule")
+    block = memory.block().text
+    page.goto(ui.url("/context"))
+    assert page.locator("#block").text_content() == block
+    click(page, "Demote")
+    assert memory.block().text == ""
+    page.goto(ui.url("/activity"))
+    click(page, "Undo")
+    expect(page.locator(".undone")).to_contain_text("by ui")
+    assert memory.block().text == block
+
+
+def test_search_filters_and_the_trial(page, ui, memory):
+    memory.note("Push with a lease", kind="lesson", before="git push --force")
+    memory.note("Push notifications")
+    memory.note("Unrelated")
+    page.goto(ui.url("/notes"))
+    page.keyboard.press("/")
+    page.keyboard.type("push")
+    press(page, "Enter")
+    expect(page.locator("#notes li")).to_have_count(2)
+    with page.expect_navigation():
+        page.get_by_label("Kind").select_option("lesson")
+    expect(page.locator("#notes li")).to_have_count(1)
+    click(page, "Try a task")
+    for _ in range(2):  # Unlike a session, a trial is stopped each time.
+        page.get_by_label("Command").fill("git push origin --force")
+        press(page, "Control+Enter")
+        expect(page.locator("#for-command pre")).to_contain_text("Push with a lease")
+
+
+def every_view(ui, memory, text):
+    """Addresses whose pages all show `text`."""
+    fields = {"description": text, "evidence": text, "tags": [text], "before": [text], "error": text}
+    body = f"{text}\n\n[[{text}]] [x](javascript:window.ran=1) ![x]({ui.origin}/pixel.png)"
+    for kind in ("rule", "instinct"):
+        note = memory.note(text, body, kind=kind, **fields).note
+    memory.note(text, "Other", propose=True, **fields)
+    lists = [ui.url(path) for path in ("/", "/context", "/instincts", "/activity")]
+    queries = (("/notes", {"q": text}), ("/note", {"id": note.id}), ("/edit", {"id": note.id}))
+    return [*lists, *(ui.url(path, **query) for path, query in queries), ui.url("/change", number=1)]
+
+
+def test_a_script_in_a_title_stays_text(page, ui, memory):
+    title = "\"'></title></textarea><script>window.ran=1</script><img src=x onerror=window.ran=1>"
+
+    def check():
+        expect(page.locator("body")).to_contain_text(title)
+        assert page.locator("body script, main img, .notice img, [href^=javascript]").count() == 0
+        assert page.evaluate("window.ran") is None
+
+    for address in every_view(ui, memory, title):
+        page.goto(address)
+        check()
+    page.goto(ui.address)
+    click(page, "Approve")
+    check()
+
+
+def test_every_view_fits_a_phone_in_light_and_dark(page, ui, memory):
+    page.set_viewport_size({"width": 340, "height": 700})
+    for address in (*every_view(ui, memory, "unbroken" * 20), ui.url("/try")):
+        page.goto(address)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, address
+    shades = {}
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        colour = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
+        shades[scheme] = int(colour.removeprefix("rgb(").split(",")[0])
+    assert shades["dark"] < 60 < 200 < shades["light"]
