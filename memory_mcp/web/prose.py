@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from memory_mcp.notes.note import Note
 
+_RENDERED_CHARS = 100_000  # The parser takes seconds over a longer run of brackets, as in a pasted log.
 _WIKILINK = re.compile(r"\[\[(([^\[\]|#\n]{1,300}+)(?:#[^\[\]|\n]{0,300}+)?)(?:\|([^\[\]\n]{0,300}+))?\]\]")
 # Controls, direction overrides, zero-width spaces and tag characters. Joiners are left to emoji and scripts.
 _UNSEEN = re.compile(
@@ -72,6 +73,8 @@ def _parser() -> MarkdownIt:
 
 def rendered(text: str, links: Mapping[str, Note | None], link: Callable[[Note], str]) -> Markup:
     """`links` has the note that each `[[target]]` leads to, and `link` gives a note's address."""
+    if len(text) > _RENDERED_CHARS:
+        return Markup("<pre>{}</pre>").format(text)
     return Markup(_parser().render(text, {"links": links, "link": link}))
 
 

@@ -208,6 +208,11 @@ def test_note_text_stays_text(ui, memory):
     assert "<script>alert(1)</script>" in prose.text and "{{ 7 * 7 }}" in prose.text
 
 
+def test_a_very_long_note_is_shown_whole_as_plain_text(ui, memory):
+    body = "[[<b>" * 30_000
+    assert ui.get("/note", id=memory.note("Log", body).note.id).one(".prose pre").text == body
+
+
 def test_a_stale_note_is_marked_until_it_is_confirmed(ui, memory, repo):
     put(repo / "pay.py", "rate = 1\n")
     note = memory.note("The rate", cites="pay.py").note

@@ -19,7 +19,9 @@ function move(index) {
 
 for (const card of cards) card.addEventListener("focusin", () => choose(card));
 // After a decision, the next candidate stands where the last one stood.
-if (cards.length) move((parseInt(new URLSearchParams(location.search).get("at")) || 1) - 1);
+const at = parseInt(new URLSearchParams(location.search).get("at"));
+if (cards.length && at) move(at - 1);
+else if (cards.length) choose(cards[0]);
 
 function shortcut(key) {
   const all = [...document.querySelectorAll("[aria-keyshortcuts]")];
