@@ -78,7 +78,7 @@ def building(waiting: int) -> str:
 
 def advance(ws: Workspace) -> bool:
     """One short step of background work. True while there is more; raises `lock.Busy` if another is at it."""
-    if not ws.index.count(ws.place.visible(), "live") or not (cache := vectors(ws)):
+    if not ws.index.db.execute("SELECT 1 FROM notes").fetchone() or not (cache := vectors(ws)):
         return False
     from memory_mcp.search import meaning
 

@@ -19,7 +19,7 @@ def for_unprompted(chars: int) -> float:
 
 def for_blend(chars: int, query_mass: float) -> float:
     """A short query resembles many notes closely and a long one resembles even its answer loosely."""
-    return _rising(chars, 0.28, 0.46, 0.002) - 0.08 * math.log(min(max(query_mass, 2), 6) / 4)
+    return _rising(chars, 0.28, 0.463, 0) - 0.08 * math.log(min(max(query_mass, 2), 6) / 4)
 
 
 def _rising(chars: int, low: float, high: float, beyond: float) -> float:

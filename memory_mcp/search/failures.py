@@ -223,7 +223,7 @@ def _shared_words(failure: Failure, told: Line) -> float:
     # Advice and the command's name are not enough, so it is scaled by how much of a cause is there.
     causes = filter(None, (_vocabulary(line.template) for line in failure.diagnosis.causes))
     shares = (sum(cause[word] for word in cause.keys() & mine) / sum(cause.values()) for cause in causes)
-    shared *= max(shares, default=0)
+    shared *= max([0.4, *shares])
     lengths = (sum(worth**2 for worth in seen.values()) + 6) * (sum(mine.values()) + 6)
     return shared / math.sqrt(math.sqrt(lengths))
 

@@ -99,6 +99,8 @@ class Vectors:
     def prune(self, wanted: Digests, tolerated: int) -> None:
         """Drop the vectors of texts that are gone, if there are more than `tolerated`."""
         held = self._current()
+        if tolerated and len(held.digests) <= len(wanted) + tolerated:
+            return
         gone = [(digest,) for digest in held.digests[~np.isin(held.digests, wanted)].tolist()]
 
         def drop(db: sqlite3.Connection) -> None:
@@ -158,7 +160,9 @@ class Vectors:
             raise Refused(f"{self._path} cannot be used ({error}); make its folder writable.") from error
 
     def _transaction(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        files.make_folder(os.path.dirname(self._path))
+        if not os.path.exists(self._path):
+            files.make_folder(os.path.dirname(self._path))
+            os.close(files.open_private(self._path, os.O_CREAT | os.O_WRONLY))
         with closing(sqlite3.connect(self._path, timeout=lock.WAIT_SECONDS)) as db, db:
             db.execute("PRAGMA synchronous = OFF")  # A crash of the machine costs only a rebuild.
             if not db.execute("PRAGMA user_version").fetchone()[0]:
