@@ -139,7 +139,7 @@ class Connection {
     if (typeof packet !== "object") {
       void this.close();
       const reason = this.child.complaint.trim().split("\n").at(-1);
-      throw new Error(`The memory server did not answer. The next call starts it again. ${reason}`.trim());
+      throw new Error(`The memory server did not answer. ${reason}`.trim());
     }
     if (packet.error) throw new Error(packet.error.message);
     return packet.result;

@@ -1,4 +1,4 @@
-"""Pi kept open over several turns, as a program drives it and as a person does."""
+"""Hosts kept open over several turns, as a program drives it and as a person does."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import threading
+import time
 
 from tests.hosts.machine import PATIENCE, eventually
 
@@ -74,13 +75,13 @@ class Rpc:
 
 
 class Terminal:
-    """Pi's full-screen interface on a pseudo-terminal."""
+    """A host's interactive interface on a pseudo-terminal."""
 
     def __init__(self, host):
         self._drawn = b""
         self._keys, screen = os.openpty()
-        host.machine.env |= {"COLUMNS": "200", "LINES": "60"}
-        self._process = host.machine.start("pi", stdin=screen, stdout=screen, stderr=screen)
+        subprocess.run(["stty", "rows", "60", "columns", "200"], stdin=screen, check=True)
+        self._process = host.machine.start(host.name, stdin=screen, stdout=screen, stderr=screen)
         os.close(screen)
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -110,6 +111,7 @@ class Terminal:
     def enter(self, text):
         self.press(f"\x1b[200~{text}\x1b[201~")
         self.wait(text)
+        time.sleep(0.5)  # Gemini takes an Enter that comes right after a paste as part of it.
         self.press("\r")
 
     def wait(self, text):

@@ -1,12 +1,11 @@
 """After `install`, each kind of memory reaches the model of each real host at its moment."""
 
-import json
 import subprocess
 
 import pytest
 
 from tests.hosts.drivers import only, patch
-from tests.hosts.live import Rpc
+from tests.hosts.live import Rpc, Terminal
 from tests.hosts.machine import eventually
 from tests.hosts.model import Full
 from tests.hosts.notes import FAILURE, GUARD, LESSON, RECALL, RULE, add_guard, add_lesson, add_rule
@@ -59,13 +58,13 @@ def test_a_guarded_action_is_stopped_once(host):
     host.machine.memory("note", "Vendored code is generated", "--paths", "vendor/**")
     host.install()
     log, vendored = host.machine.project / "deploys.log", host.machine.project / "vendor/lib.txt"
-    deploy, edit = host.shell("cd . && ./deploy.sh --prod | cat"), host.create("vendor/lib.txt")
+    deploy, edit = host.shell("echo starting && ./deploy.sh --prod"), host.create("vendor/lib.txt")
     traces = []
 
     def look(move):
         return lambda: traces.append((log.exists(), vendored.exists())) or move
 
-    turn = host.ask("Say hello", host.shell("echo './deploy.sh --prod'"), deploy, edit, look(deploy), edit)
+    turn = host.ask("Say hello", host.shell("true './deploy.sh --prod'"), deploy, edit, look(deploy), edit)
 
     assert GUARD not in turn.after(0)
     assert GUARD in turn.after(1)
@@ -73,6 +72,18 @@ def test_a_guarded_action_is_stopped_once(host):
     assert traces == [(False, False)]
     assert log.read_text(encoding="utf-8") == "deployed\n"
     assert vendored.exists()
+
+
+@only("claude-code")
+def test_a_repeat_still_needs_the_hosts_permission(host):
+    host.machine.write(".claude/settings.json", {"permissions": {"defaultMode": "default"}})
+    add_guard(host.machine)
+    host.install()
+
+    turn = host.ask("Say hello", *[host.shell("./deploy.sh --prod")] * 2)
+
+    assert [GUARD in turn.after(move) for move in range(2)] == [True, False]
+    assert not (host.machine.project / "deploys.log").exists()
 
 
 @only("opencode")
@@ -180,15 +191,17 @@ def test_an_open_opencode_sees_a_rule_edit_on_the_next_turn(host):
 def test_gemini_gets_the_rule_again_at_the_prompt_after_a_compaction(host):
     add_rule(host.machine)
     host.install()
-    host.ask("Say hello", host.shell("seq 1500"))
-    # Gemini compacts only between turns, once the history passes this share of the context.
-    path = host.machine.home / ".gemini/settings.json"
-    settings = json.loads(path.read_bytes())
-    host.machine.write(path, settings | {"model": settings["model"] | {"compressionThreshold": 0.00001}})
-    compacted = host.ask("Say more", resume=True).first
-    host.machine.write(path, settings)
+    host.model.on("Say hello", f"{list(range(400))} That was the greeting.")
+    later = host.model.on("Say more", "That was more.")
 
-    later = host.ask("Say goodbye", resume=True).first
+    with Terminal(host) as gemini:
+        gemini.wait("Type your message")
+        gemini.enter("Say hello")
+        gemini.wait("greeting.")
+        gemini.enter("/compress")
+        gemini.wait("compressed from")
+        gemini.enter("Say more")
+        gemini.wait("That was more.")
 
-    assert "1499" not in compacted.text
-    assert later.text.count(RULE) == 1
+    assert "greeting." not in later.first.text
+    assert later.first.text.count(RULE) == 1

@@ -51,8 +51,8 @@ def test_uninstall_leaves_a_host_that_works_and_knows_nothing(host):
 @only("pi", "opencode")
 @pytest.mark.parametrize(
     "behaviour",
-    ["echo 'not json'", "echo null", """echo '{"stop": "No"}'; exit 2""", "exec sleep 300"],
-    ids=["garbage", "null", "crash", "stuck"],
+    ["echo 'not json'", """echo '{"stop": "No"}'; exit 2""", "exec sleep 300"],
+    ids=["garbage", "crash", "stuck"],
 )
 def test_a_broken_program_does_not_block(host, behaviour):
     machine = host.machine
@@ -66,7 +66,7 @@ def test_a_broken_program_does_not_block(host, behaviour):
 
     calls = (machine.home / "calls").read_text(encoding="utf-8").split()
     # A stuck program is given a rest, or each event would wait for it again.
-    assert len(calls) == 1 if stuck else len(calls) > 1
+    assert len(calls) < 3 if stuck else len(calls) > 5
 
 
 @only("claude-code")

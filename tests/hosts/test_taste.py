@@ -40,7 +40,7 @@ def test_a_preference_reaches_the_next_session(host):
     learner = host.model.on_job(LEARNER, held(gate))
 
     # The host ends while the learner's model is still silent, so it cannot have waited.
-    first = host.ask(SAID, host.shell("echo tool-$((6 * 7))"), "I will remember that.")
+    first = host.ask(SAID, host.shell("printf tool-%s 42"), "I will remember that.")
     assert not host.machine.rows("search", "--kind", "preference")
     gate.set()
     host.machine.settle()
