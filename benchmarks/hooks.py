@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import json
+import math
 import os
 import platform
 import random
@@ -86,10 +87,20 @@ def generated(count: int) -> list[dict]:
     return notes
 
 
-def timed(argv: list[str], payload: dict | None = None) -> tuple[float, str]:
-    start = time.perf_counter()
+def clocks() -> tuple[float, float]:
+    """The wall clock, and the processor time of finished children, which a busy machine disturbs less."""
+    if sys.platform == "win32":
+        return time.perf_counter(), math.nan
+    import resource
+
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), used.ru_utime + used.ru_stime
+
+
+def timed(argv: list[str], payload: dict | None = None) -> tuple[list[float], str]:
+    start = clocks()
     done = subprocess.run(argv, input=json.dumps(payload), capture_output=True, text=True, check=True)
-    return (time.perf_counter() - start) * 1000, done.stdout
+    return [(now - then) * 1000 for now, then in zip(clocks(), start, strict=True)], done.stdout
 
 
 def measure(folder: Path, count: int, rounds: int) -> bool:
@@ -105,7 +116,7 @@ def measure(folder: Path, count: int, rounds: int) -> bool:
     memory.note("Start the database", "Run `make db`.", kind="instinct", command="npm test", error=ERROR)
 
     hook = [*processes.own_command(), "hook", "claude-code"]
-    times: dict[str, list[tuple[float, float]]] = {case.name: [] for case in CASES}
+    times: dict[str, list[list[float]]] = {case.name: [] for case in CASES}
     for number, case in itertools.product(range(rounds + 1), CASES):
         session = {"session_id": f"{case.name} {number}", "cwd": str(project)}
         if case.after_failure:
@@ -115,16 +126,15 @@ def measure(folder: Path, count: int, rounds: int) -> bool:
         if fault := faults.last(str(home)) or not (case.expected in reply if case.expected else not reply):
             raise SystemExit(f"{case.name}: wrong reply {reply!r} ({fault})")
         if number:  # The first round fills the caches.
-            times[case.name].append((took, empty))
+            times[case.name].append(took + empty)
 
     print(f"{count:,} notes, median of {rounds}; Python {platform.python_version()}, {os.cpu_count()} cores")
-    print(f"{'hook':34}{'ms':>6}{'empty':>7}{'ratio':>7}{'best':>6}{'target':>8}")
+    print(f"{'hook':34}{'ms':>6}{'empty':>7}{'ratio':>7}{'cpu':>6}{'target':>8}")
     met = True
     for case in CASES:
-        hooks, empties = zip(*times[case.name], strict=True)
-        took, empty = statistics.median(hooks), statistics.median(empties)
+        took, took_cpu, empty, empty_cpu = map(statistics.median, zip(*times[case.name], strict=True))
         missed = bool(case.target and took / empty > case.target)
-        figures = f"{took:6.0f}{empty:7.0f}{took / empty:7.1f}{min(hooks) / min(empties):6.1f}"
+        figures = f"{took:6.0f}{empty:7.0f}{took / empty:7.1f}{took_cpu / empty_cpu:6.1f}"
         print(f"{case.name:34}{figures}{case.target or '':>8}{'  missed' * missed}")
         met &= not missed
     with lock.held(str(home), "refresh"):  # The last session start may have left one running.
