@@ -15,6 +15,8 @@ from memory_mcp.store import faults, files, journal, secrets, shelves
 from memory_mcp.store.journal import Edit, Entry
 from memory_mcp.store.shelves import Shelf
 
+_MANY = 100  # Files in one change.
+
 
 class Change:
     """Edits that are gathered under the lock and land together. Reads see the edits so far."""
@@ -101,6 +103,11 @@ def _mark(edit: Edit) -> str:
     return names.derived_id(edit.shelf, edit.file)
 
 
+def _stage(written: tuple[Edit, str]) -> tuple[str, str]:
+    edit, path = written
+    return files.stage(path, edit.after or b"", _mark(edit), private=not os.path.isabs(edit.shelf)), path
+
+
 def _apply(home: str, edits: list[Edit]) -> None:
     """Stage everything first, so that a full disk stops the change before any note is touched."""
     for shelf in _shelves(home, edits):
@@ -109,11 +116,14 @@ def _apply(home: str, edits: list[Edit]) -> None:
                 files.stage(marker, b"%d\n" % shelves.FORMAT, "format", shelf.scope != "team"), marker
             )
     paths = [_path(home, edit) for edit in edits]
-    staged = [
-        (files.stage(path, edit.after, _mark(edit), private=not os.path.isabs(edit.shelf)), path)
-        for edit, path in zip(edits, paths, strict=True)
-        if edit.after is not None
-    ]
+    written = [(edit, path) for edit, path in zip(edits, paths, strict=True) if edit.after is not None]
+    if len(written) < _MANY:
+        staged = list(map(_stage, written))
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(32) as pool:  # The file system serves waiting fsyncs with one commit.
+            staged = list(pool.map(_stage, written))
     for source, path in staged:
         files.replace(source, path)
     for edit, path in zip(edits, paths, strict=True):
