@@ -5,6 +5,7 @@ A header that will not parse is still read key by key, but is never rewritten.
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from memory_mcp import limits
@@ -24,6 +25,7 @@ class Problem(NamedTuple):
         return f"line {self.line}: {self.reason}"
 
 
+@lru_cache(256)
 def key_name(key: str) -> str:
     """Keys ignore case, and `lastUsed`, `last-used` and `last_used` are one key."""
     return re.sub(r"[\s_\-\"']", "", key).lower()

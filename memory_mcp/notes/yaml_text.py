@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 import yaml
@@ -24,6 +25,7 @@ class Unreadable(Exception):
         self.line = line  # From 0.
 
 
+@lru_cache(8)  # A header is read again as soon as it is edited. Nobody changes the result.
 def load(text: str) -> Value:
     """Built from parser events, because the library's own loaders bound neither depth nor aliases."""
     try:

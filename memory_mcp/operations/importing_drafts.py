@@ -119,7 +119,7 @@ def _composed(record: Record, spare_id: str) -> tuple[str, str]:
 
 def _adopted(record: Record, text: str, spare_id: str) -> str:
     """A markdown file as it is, with an id and a date added."""
-    document = Document(text).mended()
+    document = (record.document or Document(text)).mended()
     header = dict(record.header)
     header |= {KEY: names.derived_id(record.key)} if document.text("id") else {"id": spare_id}
     if not document.get("created"):

@@ -9,7 +9,7 @@ from memory_mcp.errors import Refused, quoted
 from memory_mcp.exchange.importers.report import Outcome
 from memory_mcp.notes import encoding, markdown, names
 from memory_mcp.notes.confidence import Vote
-from memory_mcp.notes.document import Document
+from memory_mcp.notes.document import Document, key_name
 from memory_mcp.notes.note import Note
 from memory_mcp.operations.importing_drafts import KEY, Draft
 from memory_mcp.operations.workspace import Workspace
@@ -20,6 +20,7 @@ from memory_mcp.store.shelves import Shelf
 from memory_mcp.store.writing import Change
 
 _VOTES_A_FILE = 2_000
+_OURS = ("id", key_name(KEY), "created", "source", "status", "title", "tags", "aliases")
 
 
 def outcome(label: str, what: str, note: Note, reason: str = "") -> Outcome:
@@ -32,12 +33,29 @@ def _likeness(note: Note) -> tuple[str, ...]:
     return (indexing.sameness(note), note.namespace, *state)
 
 
+def _likeness_in_source(draft: Draft) -> tuple[str, ...]:
+    """Of one source's files, only exact copies are one note; an export's must have one name too."""
+    record = draft.record
+    return (draft.note.shelf, record.text or "", record.file if record.exact else "", *_likeness(draft.note))
+
+
+def _has_keys(other: Note, draft: Draft) -> bool:
+    """Whether `other` lacks nothing of a file's header. In a vault, that is often where the facts are."""
+    if draft.record.text is None or other.line:
+        return True
+    theirs = Document(files.read_text(other.path) or "").values
+    return all(
+        theirs.get(key) == value for key, value in Document(draft.text).values.items() if key not in _OURS
+    )
+
+
 class Plan:
     def __init__(self, ws: Workspace, change: Change) -> None:
         self._ws, self._change = ws, change
         self._everywhere = ws.place.visible(all_projects=True)
         self._votes = votes.read(ws.home)
-        self._ids: dict[str, list[Draft]] = {}
+        self._ids: set[str] = set()
+        self._records: dict[str, Note] = {}  # By spare id.
         self._alike: dict[tuple[str, ...], Note] = {}
         self._files: set[tuple[str, str]] = set()
         self._folders: set[tuple[str, str]] = set()
@@ -49,7 +67,7 @@ class Plan:
         if twin := self._twin(draft):
             differs = indexing.sameness(twin) != indexing.sameness(note)
             return outcome(label, "duplicate", twin, f"It differs from [{twin.id}], which is kept." * differs)
-        id, remark = note.id, draft.remark
+        id, remark, alike = note.id, draft.remark, _likeness_in_source(draft)
         # Votes are kept by id, so an instinct must not take one that has any.
         if not draft.record.exact and (id in self._ids or id in self._votes or self._with_id(id)):
             id = draft.spare_id
@@ -63,8 +81,9 @@ class Plan:
         self._change.restore(shelf, file, data)  # Refuses a folder that is a link out of the shelf.
         draft.target.introduce(self._change)
         self._files.add((shelf.key, names.fold(file)))
-        self._ids.setdefault(draft.note.id, []).append(draft)
-        self._alike[shelf.key, *_likeness(note)] = draft.note
+        self._ids.add(draft.note.id)
+        self._records[draft.spare_id] = draft.note
+        self._alike[alike] = draft.note
         if draft.record.exact:
             self.restored.append(draft)
         return outcome(label, "imported", draft.note, remark)
@@ -91,15 +110,16 @@ class Plan:
         if note.id != draft.spare_id and (others := self._with_id(draft.spare_id)):
             return others[0]
         for other in self._ws.index.select(target.seen, "sameness = ?", indexing.sameness(note)):
-            if _likeness(other) == _likeness(note) and not (draft.record.exact and other.shelf != note.shelf):
+            near = other.shelf == note.shelf or not draft.record.exact
+            if near and _likeness(other) == _likeness(note) and _has_keys(other, draft):
                 return other
         if draft.record.exact:  # A team folder that is not trusted is not in the index.
             data = files.read_bytes(note.path) if note.scope == "team" else None
-            return next(iter(indexing.parsed(target.shelf, note.file, data)[0]), None) if data else None
-        for earlier in self._ids.get(note.id, []) + self._ids.get(draft.spare_id, []):
-            if earlier.spare_id == draft.spare_id:
-                return earlier.note
-        return self._alike.get((note.shelf, *_likeness(note)))
+            if data and (present := indexing.parsed(target.shelf, note.file, data)[0]):
+                return present[0]
+        elif draft.spare_id in self._records:
+            return self._records[draft.spare_id]
+        return self._alike.get(_likeness_in_source(draft))
 
     def _is_copy(self, draft: Draft, other: Note) -> bool:
         """Whether a note with the record's id is that record. Two sources can both count from 1."""

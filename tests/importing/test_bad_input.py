@@ -218,3 +218,15 @@ def test_a_terminal_is_asked_first(repo, memory, tmp_path, options, typed, notes
         except OSError:  # How Linux reports that the other side has closed.
             os.close(ours)
     assert (process.returncode, b"Import?" in shown, len(memory.export())) == (0, not options, notes)
+
+
+def test_the_limit_on_records_counts_the_lines_of_every_file(cli, tmp_path):
+    half = "- a\n" * (limits.IMPORT_RECORDS // 2 + 1)
+    vault = write(tmp_path / "vault", {f"taste/{name}/taste.md": half for name in "ab"})
+    assert "import it in parts" in cli.refused("import", vault)
+
+
+def test_a_record_that_an_export_holds_twice_arrives_once(cli, tmp_path):
+    record = {"id": "a", "file": "a.md", "text": "# A"}
+    report = cli.json("import", put(tmp_path / "in.json", export_of(record, record)))
+    assert (report["imported"], report["duplicate"]) == (1, 1)

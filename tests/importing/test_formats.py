@@ -277,3 +277,13 @@ def test_bare_import_lists_what_is_here_and_yes_takes_it(cli, repo, store, user_
     cli("import", "--yes")
     assert stored()["Answer briefly"].scope == "global"
     assert set(stored(all_projects=True)) - set(stored()) == {"real-database", "user-role"}
+
+
+def test_files_that_differ_only_in_their_header_are_not_duplicates(cli, tmp_path):
+    def day(weight):
+        return f"---\nweight: {weight}\n---\n# Check-in\n"
+
+    assert counts(
+        cli.json("import", write(tmp_path / "v", {"a.md": day(70), "b.md": day(71), "c.md": day(71)}))
+    ) == (2, 1, 0)
+    assert counts(cli.json("import", write(tmp_path / "w", {"a.md": day(70), "b.md": day(72)}))) == (1, 1, 0)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cached_property
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from memory_mcp import limits
 from memory_mcp.errors import Refused
 from memory_mcp.exchange import export
 from memory_mcp.exchange.importers import shapes
@@ -29,18 +31,22 @@ from memory_mcp.store.checkout import normalise_remote
 _FOLDER = re.compile(r"taste|evolved/[a-z0-9][a-z0-9-]{0,63}")
 
 
+class _Project(Shape):
+    remotes: Annotated[Texts, Field(max_length=limits.LIST_ITEMS)] = ()
+    root: Annotated[Raw, Field(max_length=limits.FIELD_CHARS)] = ""
+
+    @cached_property
+    def normalised(self) -> tuple[str, ...]:
+        return tuple(normalise_remote(remote[: limits.ITEM_CHARS]) for remote in self.remotes)
+
+
 class _Whole(Shape):
     version: int = export.VERSION
-    project: Text = ""
-    projects: Mapping[Raw, Any] = {}
+    project: Annotated[Text, Field(max_length=limits.ITEM_CHARS)] = ""
+    projects: Mapping[Raw, Annotated[_Project, BeforeValidator(_Project.of)]] = {}
     results: list[Any]
     folders: tuple[Any, ...] = ()
     votes: tuple[Any, ...] = ()
-
-
-class _Project(Shape):
-    remotes: Texts = ()
-    root: Raw = ""
 
 
 class _Placed(Shape):
@@ -98,12 +104,12 @@ def _belongs(whole: _Whole, placed: _Placed) -> Belongs:
     name = placed.project or whole.project
     if placed.scope == "global" or not name:
         return GLOBAL if placed.scope == "global" else HERE
-    project = _Project.of(whole.projects.get(name, {}))
-    remotes = tuple(normalise_remote(remote[:500]) for remote in project.remotes[:100])
+    project = whole.projects.get(name) or _Project()
+    remotes = project.normalised
     label, _, digest = name.rpartition("-")
     # With no remote to know it by, the project that was exported is the one that is imported into.
-    otherwise: Any = "here" if name == whole.project and not remotes else "apart"
-    return Belongs(placed.scope or "project", project.root, remotes, label or name, digest, otherwise)
+    belongs = Belongs(placed.scope or "project", project.root, remotes, label or name, digest)
+    return belongs._replace(otherwise="here") if name == whole.project and not remotes else belongs
 
 
 def _note(whole: _Whole, label: str, value: object) -> Iterator[Item]:
@@ -155,4 +161,5 @@ def read(source: Source) -> Iterator[Item]:
                 cast.append(vote)
             else:
                 yield vote
-    yield Votes(cast)
+    if cast:
+        yield Votes(cast)

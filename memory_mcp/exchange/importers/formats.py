@@ -21,7 +21,7 @@ from memory_mcp.exchange.importers import (
     vault,
 )
 from memory_mcp.exchange.importers.records import Item
-from memory_mcp.exchange.importers.source import Source, TooMuch, too_many
+from memory_mcp.exchange.importers.source import Source, TooMuch, counted
 from memory_mcp.notes import taste
 
 READERS = {
@@ -119,9 +119,11 @@ def _of_file(source: Source) -> str:
     if name in (each.lower() for each in locations.INSTRUCTIONS):
         return "agents-md"
     if not is_markdown and (re.match(r"\s*+[\[{]", text) or name.endswith((".json", ".jsonl"))):
-        for format, sign in _JSON_SIGNS.items():
-            if re.search(sign, text, re.I):
-                return format
+        signs = {
+            format: re.search(sign, text[: limits.NOTE_BYTES], re.I) for format, sign in _JSON_SIGNS.items()
+        }
+        if found := [(sign.start(), format) for format, sign in signs.items() if sign]:
+            return min(found)[1]  # The outermost key comes first.
     elif name.endswith((".yaml", ".yml")) or instincts.is_ecc(text[: limits.HEADER_BYTES]):
         return "ecc"
     elif name == taste.ROOT or (is_markdown and taste.is_scored(text[: limits.HEADER_BYTES])):
@@ -135,7 +137,4 @@ def _of_file(source: Source) -> str:
 
 def read(source: Source, format: str) -> list[Item]:
     with _naming(source):
-        items = list(itertools.islice(READERS[format](source), limits.IMPORT_RECORDS + 2))
-    if len(items) > limits.IMPORT_RECORDS + 1:  # The votes of an export are one item more.
-        raise too_many(source.path)
-    return items
+        return counted(READERS[format](source), source.path)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -148,26 +148,33 @@ def _ecc_record(label: str, fields: dict[str, str], body: str, belongs: Belongs)
     yield _record(label, _Instinct.of(values), belongs)
 
 
-def _registry(source: Source) -> dict[str, Any]:
+def _registry(source: Source) -> dict[str, dict[str, str]]:
+    """What ECC knows of each project, by id."""
     with suppress(Refused):
-        return shapes.keyed(from_json(source.text("projects.json")))
+        listed = shapes.keyed(from_json(source.text("projects.json", limits.NOTE_BYTES)))
+        return {
+            id: {
+                key: text[: limits.ITEM_CHARS]
+                for key, text in shapes.keyed(known).items()
+                if isinstance(text, str)
+            }
+            for id, known in listed.items()
+        }
     return {}
 
 
-def _ecc_project(fields: dict[str, str], path: str, registry: dict[str, Any]) -> Belongs:
+def _ecc_project(fields: dict[str, str], path: str, registry: dict[str, dict[str, str]]) -> Belongs:
     """A file in ECC's own folders stays with its project. One that was handed over is meant for this one."""
     folder = re.search(r"(?:/projects/(\w+))?/instincts/(?:personal|inherited)/", path.replace(os.sep, "/"))
     scope = fields.get("scope", "").lower() or ("global" if folder and not folder[1] else "project")
     if scope == "global":
         return GLOBAL
     digest = (fields.get("projectid") or (folder and folder[1]) or "").lower()
-    known = {
-        key: value for key, value in shapes.keyed(registry.get(digest)).items() if isinstance(value, str)
-    }
+    known = registry.get(digest, {})
     return Belongs(
         "project",
         known.get("root", ""),
-        (normalise_remote(known["remote"][: limits.ITEM_CHARS]),) if known.get("remote") else (),
+        (normalise_remote(known["remote"]),) if known.get("remote") else (),
         fields.get("projectname") or known.get("name", ""),
         digest,
         "apart" if folder and folder[1] else "here",

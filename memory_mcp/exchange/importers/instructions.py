@@ -23,7 +23,7 @@ def _bullets(source: Source, file: str) -> Iterator[Item]:
     # Text that was pasted from a page has no-break spaces and printed bullets, which markdown does not know.
     body = re.sub(r"(?m)^([ \t]*+)•", r"\1-", Document(text.replace("\xa0", " ")).body)
     lines, above = body.split("\n"), text.count("\n") - body.count("\n")
-    tokens = MarkdownIt().disable("inline").parse(body)
+    tokens = MarkdownIt().disable(["inline", "reference"]).parse(body)
     belongs, modified = locations.owner_of(source.at(file)), source.modified(file)
     heading, ours = "", False
     for at, token in enumerate(tokens):

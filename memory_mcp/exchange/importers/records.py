@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from memory_mcp.notes.confidence import Vote
+from memory_mcp.notes.document import Document
 
 
 class Belongs(NamedTuple):
@@ -33,6 +34,7 @@ class Record(NamedTuple):
     belongs: Belongs = HERE
     modified: float = 0.0
     exact: str = ""  # An encoding: `text` is one of our own files, to be restored byte for byte.
+    document: Document | None = None  # `text`, if the reader has had to parse it.
     parts: tuple[str, ...] = ()  # The labels of other records that were folded into this one.
 
 

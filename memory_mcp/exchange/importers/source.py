@@ -1,5 +1,6 @@
 """Reading the files of one import within fixed limits of size, count and depth."""
 
+import itertools
 import json
 import os
 import re
@@ -121,6 +122,13 @@ def too_many(path: str) -> TooMuch:
     return TooMuch(f"{path} holds over {limits.IMPORT_RECORDS:,} records or files; import it in parts.")
 
 
+def counted(items: Iterable[T], path: str) -> list[T]:
+    found = list(itertools.islice(items, limits.IMPORT_RECORDS + 1))
+    if len(found) > limits.IMPORT_RECORDS:
+        raise too_many(path)
+    return found
+
+
 def guarded(label: str, read: Callable[..., Iterator[T]], *arguments: object) -> Iterator[T | Skipped]:
     try:
         yield from read(*arguments)
@@ -160,7 +168,9 @@ def json_lines(text: str, file: str) -> Iterator[tuple[str, Any] | Skipped]:
         whole = from_json(
             text if text.lstrip()[0] == "[" else "[" + re.sub(r"(?m)^\}\s*+\{", "},{", text) + "]"
         )
-        yield from ((f"{file}, record {number}", value) for number, value in enumerate(whole, 1))
+        yield from (
+            (f"{file}, record {number}", value) for number, value in enumerate(counted(whole, file), 1)
+        )
         return
     for number, line in numbered(text):
         position = f"{file}, line {number}"

@@ -8,7 +8,7 @@ from memory_mcp import limits
 from memory_mcp.errors import Refused
 from memory_mcp.exchange.importers import preferences
 from memory_mcp.exchange.importers.records import GLOBAL, HERE, Belongs, Item, Record, Skipped
-from memory_mcp.exchange.importers.source import Source
+from memory_mcp.exchange.importers.source import Source, counted
 from memory_mcp.notes import encoding, kinds, lists, markdown, names, parsing
 from memory_mcp.notes.document import Document
 from memory_mcp.store import projects, shelves
@@ -38,9 +38,10 @@ def read_notes(
         document = Document(text)
         key = f"file\0{source.at(file)}\0{document.text('id') or parsing.title_of(document, name)}"
         header = _older_keys(document)
-        yield dialect(Record(file, key, header, "", text, name, belongs, source.modified(file)), document)
+        record = Record(file, key, header, "", text, name, belongs, source.modified(file), document=document)
+        yield dialect(record, document)
 
-    return _with_partial_paths(list(source.each(source.walk(folder), read)))
+    return _with_partial_paths(counted(source.each(source.walk(folder), read), source.path))
 
 
 def _older_keys(document: Document) -> dict[str, object]:
@@ -53,17 +54,23 @@ def _older_keys(document: Document) -> dict[str, object]:
     return found
 
 
+def _endings(file: str) -> list[str]:
+    parts = file[:-3].split("/")
+    return ["/".join(parts[start:]) for start in range(1, len(parts) - 1)]
+
+
 def _with_partial_paths(items: list[Item]) -> Iterator[Item]:
     """Obsidian and nt take `[[b/c]]` for `a/b/c.md`. Here an alias makes that link resolve."""
-    records = (item for item in items if isinstance(item, Record))
-    wanted = {markdown.link_name(link) for each in records for link in markdown.links(each.text or "")}
+    records = [item for item in items if isinstance(item, Record)]
+    possible = {markdown.link_name(ending) for each in records for ending in _endings(each.file)}
+    links = (markdown.link_name(link) for each in records for link in markdown.links(each.text or ""))
+    wanted = possible.intersection(links) if possible else possible
     for item in items:
-        if isinstance(item, Record):
-            parts = item.file[:-3].split("/")
-            endings = ("/".join(parts[start:]) for start in range(1, len(parts) - 1))
-            if aliases := [ending for ending in endings if markdown.link_name(ending) in wanted]:
-                own = item.header.get("aliases") or parsing.items(Document(item.text or ""), "aliases")
-                item = item._replace(header={**item.header, "aliases": list(dict.fromkeys((*own, *aliases)))})
+        endings = _endings(item.file) if isinstance(item, Record) else ()
+        aliases = [ending for ending in endings if markdown.link_name(ending) in wanted]
+        if aliases and isinstance(item, Record) and item.document:
+            own = item.header.get("aliases") or parsing.items(item.document, "aliases")
+            item = item._replace(header={**item.header, "aliases": list(dict.fromkeys((*own, *aliases)))})
         yield item
 
 
