@@ -105,7 +105,10 @@ def _try_server(argv: tuple[str, ...], env: Env) -> str:
     from mcp import Client, StdioServerParameters, stdio_client
 
     server = StdioServerParameters(command=argv[0], args=list(argv[1:]), env=dict(env))
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        open(os.path.join(folder, "log"), "w+", encoding="utf-8", errors="replace") as log,
+    ):
 
         async def has_tools() -> bool:
             with anyio.fail_after(SECONDS):

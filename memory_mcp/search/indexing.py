@@ -44,7 +44,7 @@ def _joined(folder: str, name: str) -> str:
 @contextmanager
 def _entries(path: str) -> Iterator[Iterator[os.DirEntry[str]]]:
     # Through a descriptor, the system does not walk the whole path again for each file.
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK) if os.scandir in os.supports_fd else None
+    descriptor = os.open(path, os.O_RDONLY) if os.scandir in os.supports_fd else None
     try:
         with os.scandir(path if descriptor is None else descriptor) as entries:
             yield entries
