@@ -1,5 +1,7 @@
 """The commands."""
 
+import os
+
 import pytest
 
 from tests.conftest import put
@@ -114,3 +116,16 @@ def test_export_into_keeps_one_block_current(cli, memory, repo):
 def test_shell_completion(cli, repo):
     env = {"_MEMORY_MCP_COMPLETE": "complete_bash", "COMP_WORDS": "memory-mcp rec", "COMP_CWORD": "1"}
     assert cli(env=env).split() == ["recall"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="needs a device to write to")
+def test_export_writes_through_a_device(cli, memory):
+    memory.note("Sign commits")
+    assert "## Sign commits" in cli("export", "--out", "/dev/stdout")
+
+
+def test_a_command_pattern_may_hold_a_comma(cli):
+    assert cli.json("note", "Cut", "--before", "cut -d, -f1", "--before", "awk")["before"] == [
+        "cut -d, -f1",
+        "awk",
+    ]

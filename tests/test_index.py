@@ -105,3 +105,18 @@ def test_a_query_is_plain_words(memory):
 def test_recall_ranks_a_partial_match(memory):
     memory.note("staging deploy needs the VPN")
     assert found(memory, "deploy staging checklist") == ["staging deploy needs the VPN"]
+
+
+def test_a_read_that_failed_once_is_tried_again(memory, store, monkeypatch):
+    put(store / "global" / "rules" / "a.md", "Sign commits")
+    real = open
+
+    def busy(path, *arguments, **options):
+        if str(path).endswith("a.md"):
+            raise PermissionError(13, "In use by another process")
+        return real(path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("builtins.open", busy)
+        assert "In use" in memory.status().faults[0]
+    assert "Sign commits" in memory.block().text

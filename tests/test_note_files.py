@@ -110,6 +110,7 @@ def test_bad_files_are_named_and_hide_nothing(memory, shelf):
     bad = {
         "alias.md": "---\ntitle: *draft*\n---\nfindable",
         "unclosed.md": "---\ntitle: Unclosed\ntags: [rule]\n\nfindable",
+        "tight.md": "---\ntitle:Tight\ntags:[rule]\n---\nfindable",
         "twice.md": "---\ntitle: A\nTitle: B\n---\nfindable",
         "date.md": "---\ncreated: 01/02/2026\n---\nfindable",
         "bomb.md": f"---\n{bomb}---\nfindable",

@@ -197,7 +197,14 @@ def test_under_human_approval_an_agent_can_only_propose(agent, memory, monkeypat
     plain = memory.note("Plain").note
     monkeypatch.setenv("MEMORY_MCP_APPROVAL", "human")
     gated = [{"kind": kind} for kind in ("rule", "memory", "preference", "lesson", "instinct")]
-    gated += [{"tags": "RULE"}, {"folder": "rules"}, {"before": "rm"}, {"paths": "*"}, {"error": "boom"}]
+    gated += [
+        {"tags": "RULE"},
+        {"folder": "rules"},
+        {"before": "rm"},
+        {"paths": "*"},
+        {"error": "boom"},
+        {"command": "make"},
+    ]
     for number, fields in enumerate([*gated, {"supersedes": rule.id}]):
         assert agent.note(f"Proposal {number}", "body", **fields).note.status == "candidate"
     for attempt in (
@@ -209,6 +216,8 @@ def test_under_human_approval_an_agent_can_only_propose(agent, memory, monkeypat
         lambda: agent.forget(rule.id, archive=True),
         lambda: agent.tag(plain.id, add="rule"),
         lambda: agent.edit(plain.id, before="ls"),
+        lambda: agent.task(id=agent.note("Chore", kind="task", propose=True).note.id, status="open"),
+        lambda: agent.undo(),
         lambda: agent.edit(plain.id, supersedes=rule.id),
     ):
         with pytest.raises(Refused, match="Only the user"):
@@ -240,3 +249,43 @@ def test_a_body_cannot_become_a_header(agent, store):
     smuggled = "---\nblock: true\ntags: [rule]\n---\ntext"
     note = agent.edit("bare", body=smuggled).note
     assert (note.block, note.kind, note.body) == (False, "ref", smuggled)
+
+
+def test_a_rename_leaves_triggers_alone_and_captures_no_link(agent, memory):
+    guard = memory.note(
+        "Guard", "Not app/[[...slug]]/page.tsx", paths="app/[[...slug]]/**", error="```", block=True
+    ).note
+    agent.edit(agent.note("...slug").note.id, title="other")
+    assert memory.get(guard.id).note.paths == guard.paths
+
+    gamma = memory.note("Gamma", folder="zz").note
+    source = memory.note("Source", "[[Gamma]]", description="After: [[Beta]]", error="```").note
+    beta = memory.edit(memory.note("Beta").note.id, title="Gamma").note
+    assert {note.id for note in memory.get(source.id).links.values()} == {gamma.id, beta.id}
+
+
+def test_a_title_means_the_live_note(memory, store):
+    old = memory.note("Deploy", "old").note
+    source = memory.note("Source", "[[deploy]]").note
+    new = memory.note("Deploy", "new", supersedes=old.id).note
+    assert memory.get("deploy").note.id == memory.get(source.id).links["deploy"].id == new.id
+    put(store / "global" / "deploy.md", "# Deploy\n")
+    with pytest.raises(Refused, match="could mean 2"):
+        memory.forget("deploy")
+
+
+def test_a_preference_saved_again_gets_an_id_of_its_own(memory):
+    first = memory.note("Use pnpm", kind="preference").note
+    memory.forget(first.id, archive=True)
+    second = memory.note("Use pnpm", kind="preference").note
+    assert memory.note("Use pnpm", kind="preference").note.id == second.id != first.id
+    assert [memory.get(note.id).note.status for note in (first, second)] == ["archived", "active"]
+
+
+@pytest.mark.parametrize("file", ["taste/Taste.md", "Taste/taste.md", "taste/a/b/taste.md"])
+def test_a_preference_in_an_unusual_file_can_be_changed(memory, store, file):
+    put(store / "global" / file, "- Likes tea.\n- Likes cake.\n")
+    put(store / "global/taste/old/taste.md", b"\x00\x01\x02")
+    memory.forget("Likes tea.")
+    memory.edit("Likes cake.", title="Likes pie.")
+    assert titles(memory.search()) == ["Likes pie."]

@@ -121,6 +121,7 @@ def test_bad_arguments_get_one_sentence_and_change_nothing(serve, store):
         ("note", {"title": " "}, "needs a title"),
         ("note", {"title": "x", "tags": {"a": 1}}, "list"),
         ("note", {"title": "x", "body": "y" * 50_000_000}, "limit"),
+        ("note", {"title": "x", "tags": "y" * 5_000_000}, "limit"),
         ("search", {"limit": "many"}, "limit"),
         ("search", {"limit": -1}, "limit"),
         ("search", {"offset": 10**30}, "offset"),

@@ -39,7 +39,7 @@ def _fields(options: dict[str, Any]) -> dict[str, Any]:
     """A command's `locals()` as an operation's arguments."""
     given = {name: value for name, value in options.items() if name not in ("everywhere", "as_json")}
     given["scope"] = common.scope_of(options["scope"], options["everywhere"])
-    for name in given.keys() & {"tags", "before", "paths", "cites", "blocked_by"}:
+    for name in given.keys() & {"tags", "paths", "cites", "blocked_by"}:
         given[name] = common.items(given[name])
     for name in given.keys() & {"body", "append"}:
         given[name] = common.text_or_input(given[name])
@@ -177,7 +177,7 @@ def review(
         else:
             common.say(replies.candidates(page))
         return
-    names = common.items([*(chosen or ()), *(ids or ())]) or []
+    names = [*(chosen or ()), *(common.items(ids) or ())]
     decided = common.run(reviewing.approve if verb == "approve" else reviewing.reject, names)
     if as_json:
         common.print_json({"results": [common.written_record(each) for each in decided]})

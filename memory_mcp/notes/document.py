@@ -58,7 +58,8 @@ class Document:
         assert end
         header = rest[: end.start()]
         lines = encoding.lines(header[: limits.HEADER_BYTES])
-        if not any(_KEY.match(line.lstrip()) for line in lines) and not (closing and _is_filler(*lines)):
+        attempted = closing and (_is_filler(*lines) or re.match(r"\s*+(\{|\w+:(?!//))", header))
+        if not attempted and not any(_KEY.match(line.lstrip()) for line in lines):
             return  # A horizontal rule, not a header.
         self._opening, self._closing = opening[0], closing[0] if closing else ""
         self.body = rest[end.start() + len(self._closing) :]

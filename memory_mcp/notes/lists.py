@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 
+from memory_mcp import limits
 from memory_mcp.errors import Refused, quoted
 
 
@@ -16,9 +17,13 @@ def _json(text: str, opening: str) -> object:
 
 def as_list(value: object) -> list[str]:
     if isinstance(value, str):
+        if len(value) > limits.LIST_ITEMS * limits.ITEM_CHARS:
+            raise Refused(
+                f"A list is limited to {limits.LIST_ITEMS} items of {limits.ITEM_CHARS} characters."
+            )
         decoded = _json(value, "[")
         # A comma in braces belongs to a glob such as *.{js,ts}.
-        value = decoded if decoded is not None else re.findall(r"(?:\{[^{}]*\}|[^,])+", value)
+        value = decoded if decoded is not None else re.findall(r"(?:\{[^{}]*+\}|[^,])++", value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         value = [value]
     if not isinstance(value, list | tuple) or not all(isinstance(item, str | int | float) for item in value):

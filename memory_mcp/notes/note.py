@@ -63,7 +63,10 @@ class Note(NamedTuple):
 
     @property
     def triggered(self) -> bool:
-        return bool(self.before or self.paths or self.error) or self.kind in ("lesson", "instinct")
+        return bool(self.before or self.paths or self.command or self.error) or self.kind in (
+            "lesson",
+            "instinct",
+        )
 
     @property
     def project(self) -> str:

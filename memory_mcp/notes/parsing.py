@@ -113,6 +113,7 @@ class _Reader:
         tags = tags_of(document)
         kind = kinds.kind_of(tags, file)
         fields: dict[str, Any] = {key: self._text(key) for key in _TEXTS if document.get(key)}
+        fields["priority"] = fields.get("priority", "").lower()
         for key in ("aliases", "before", "paths", "cites"):
             fields[key] = tuple(items(document, key))
         for keys, read in (

@@ -92,11 +92,13 @@ def bullet(text: str, confidence: float) -> str:
     return f"- {' '.join(text.split())} Confidence: {round(confidence, 2) + 0.0}"
 
 
-def without(text: str, learning: Learning, replacement: str = "") -> str:
-    """`text` with a learning removed, or replaced by a `bullet`."""
+def without(text: str, learnings: list[Learning], replacement: str = "") -> str:
+    """`text` with these learnings removed. A `bullet` given as `replacement` takes the first one's place."""
     lines = encoding.lines(text)
-    start = learning.line - 1
-    lines[start : start + learning.span] = [replacement + encoding.newline_of(text)] if replacement else []
+    for each in learnings:
+        lines[each.line - 1 : each.line - 1 + each.span] = [""] * each.span
+    if replacement:
+        lines[learnings[0].line - 1] = replacement + encoding.newline_of(text)
     return "".join(lines)
 
 
@@ -121,8 +123,7 @@ def extend(files: dict[str, str], new: list[str], category: str) -> dict[str, st
     own_file = f"{slug(category) or 'category'}/{ROOT}"
     lines = encoding.lines(root)
     moved = [line.rstrip("\r\n") for p in peers for line in lines[p.line - 1 : p.line - 1 + p.span]]
-    for peer in reversed(peers):
-        root = without(root, peer)
+    root = without(root, peers)
     return {
         ROOT: _appended(root, category, [f"See [{own_file}]({own_file})"], ROOT),
         own_file: _appended(files.get(own_file, ""), category, [*moved, *new], own_file),

@@ -55,8 +55,10 @@ def _by_name(ws: Workspace, among: Sequence[Shelf], name: str, loosest: int = ra
             (rank, n) for rank, n in ws.index.named(among, markdown.link_name(spelling)) if rank <= loosest
         ]
         exact = [note for rank, note in named if note.id == spelling]
-        # A file is named after its title, so a match on the file's name is no surer than one on a title.
-        sure = [n for rank, n in named if rank == ranks.ID or (rank == ranks.PATH and spelling != n.title)]
+        # A file is named after its title, so a bare file name is no surer than a title.
+        surest = ranks.PATH if "/" in spelling or spelling.lower().endswith(".md") else ranks.ID
+        sure = [note for rank, note in named if rank <= surest]
+        named = [(rank, note) for rank, note in named if note.live] or named
         if found := exact or sure or [note for _, note in named]:
             # The same preference may stand in two files of one taste folder.
             return list({(n.shelf, n.id if n.line else n.file): n for n in reversed(found)}.values())[::-1]
@@ -71,11 +73,11 @@ def view_of(ws: Workspace, shelf: str) -> list[Shelf]:
 
 
 def follow(ws: Workspace, source: Note, target: str) -> Note | None:
-    """Where a link in `source` leads: an id, else the nearest shelf's surest name."""
+    """Where a link in `source` leads: an id, else a live note, by the nearest shelf's surest name."""
     among = view_of(ws, source.shelf)
     named = ws.index.named(among, markdown.link_name(target))
     near = [shelf.key for shelf in among]
-    named.sort(key=lambda each: (each[0] != ranks.ID, near.index(each[1].shelf)))
+    named.sort(key=lambda each: (each[0] != ranks.ID, not each[1].live, near.index(each[1].shelf)))
     return named[0][1] if named else None
 
 
@@ -87,12 +89,12 @@ def targets(note: Note) -> list[str]:
     return markdown.links(f"{note.description}\n{note.body}")
 
 
-def linking(ws: Workspace, note: Note, among: Sequence[Shelf]) -> list[tuple[Note, list[str]]]:
-    """The notes that link to this one, each with the targets by which it does."""
+def backlinks(ws: Workspace, note: Note, among: Sequence[Shelf]) -> list[Note]:
     names = indexing.names_of(note)
-    found = []
-    for source in ws.index.linking(among, list(names)):
-        named = (target for target in targets(source) if markdown.link_name(target) in names)
-        if used := [target for target in named if same(follow(ws, source, target), note)]:
-            found.append((source, used))
-    return found
+    return [
+        source
+        for source in ws.index.linking(among, list(names))
+        if any(
+            markdown.link_name(to) in names and same(follow(ws, source, to), note) for to in targets(source)
+        )
+    ]

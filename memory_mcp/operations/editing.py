@@ -84,6 +84,8 @@ def apply(
         replaced = addressing.find(ws, name) if (name := header.pop("supersedes", "")) else None
         after = _revised(ws, change, before, header, body)
         permissions.check(ws, after)
+        if before.status == "candidate" != after.status:
+            permissions.check_review(ws)
         if replaced:
             if addressing.same(replaced, before):
                 raise Refused("A note cannot supersede itself.")

@@ -122,6 +122,10 @@ def refuse_secrets(records: Iterable[Mapping[str, Any]]) -> None:
 def write(path: str, text: str, into: bool = False) -> bool:
     """Write a whole file, or with `into` only our marked block of it. False if it was up to date."""
     secrets.refuse(text)
+    if not into and os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe is not replaced.
+        with open(path, "wb") as stream:
+            stream.write(encoding.encode(text))
+        return True
     old = files.read_bytes(path, None) if into or os.path.isfile(path) else None
     codec = "utf-8"
     if into:

@@ -70,8 +70,6 @@ def text(name: str, given: object, most: int = limits.FIELD_CHARS) -> str:
 
 
 def listed(name: str, given: object) -> list[str]:
-    if isinstance(given, str):
-        bounded(name, given, limits.LIST_ITEMS * limits.ITEM_CHARS)
     items = lists.as_list(given)
     if len(items) > limits.LIST_ITEMS:
         raise Refused(f"{name} has more than {limits.LIST_ITEMS} items; give fewer.")

@@ -3,7 +3,7 @@
 import itertools
 
 from memory_mcp.errors import Refused
-from memory_mcp.operations import fields
+from memory_mcp.operations import fields, permissions
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.store import journal, skills
 from memory_mcp.store.journal import Entry
@@ -19,6 +19,7 @@ def log(ws: Workspace, limit: int = 20, offset: int = 0) -> list[Entry]:
 
 def undo(ws: Workspace, change: int | None = None) -> Entry:
     """Reverse a change and return it; by default the last that was not automatic."""
+    permissions.check_person(ws, "undo a change")
     with ws.change("undo") as reversal:
         entry = _chosen(ws, change)
         for edit in journal.read(ws.home, entry.number)[1]:

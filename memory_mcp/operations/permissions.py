@@ -26,3 +26,16 @@ def check(ws: Workspace, note: Note) -> None:
             f"Only the user can change standing or triggered notes such as [{note.id}], since approval is "
             "'human'; propose a new note instead."
         )
+
+
+def check_review(ws: Workspace) -> None:
+    if supervised(ws):
+        raise Refused(
+            "Only the user can review, since approval is 'human'; ask them to run `memory-mcp review`."
+        )
+
+
+def check_person(ws: Workspace, action: str) -> None:
+    """For what no tool offers, since it could reach any note."""
+    if ws.caller.agent:
+        raise Refused(f"Only the user can {action}.")

@@ -6,6 +6,7 @@ Nothing here checks input or permissions. Links follow a note that is renamed or
 import itertools
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from memory_mcp.errors import Refused
@@ -82,8 +83,12 @@ def taste_files(change: Change, shelf: Shelf) -> dict[str, str]:
     found |= {
         e.file.partition("/")[2] for e in change.edits if e.shelf == shelf.key and names.is_taste_file(e.file)
     }
-    present = (file for file in sorted(found) if change.exists(shelf, f"{_TASTE}/{file}"))
-    return {file: change.read_text(shelf, f"{_TASTE}/{file}") for file in present}
+    texts = {}
+    for file in sorted(found):
+        with suppress(Refused):  # `status` names a broken one, and a write to it is refused.
+            if change.exists(shelf, f"{_TASTE}/{file}"):
+                texts[file] = change.read_text(shelf, f"{_TASTE}/{file}")
+    return texts
 
 
 def add_preference(
@@ -116,17 +121,11 @@ def add_preference(
 
 def _replace_line(change: Change, shelf: Shelf, note: Note, bullet: str = "") -> None:
     """Replace a preference's line, and drop its repeats in every file."""
-    for name, text in taste_files(change, shelf).items():
-        file = f"{_TASTE}/{name}"
-        own = [
-            each
-            for each in taste.parse(text, name)
-            if parsing.preference_id(shelf.owner, each.text) == note.id
-        ]
-        for each in reversed(own):
-            text = taste.without(text, each, bullet if each is own[0] and file == note.file else "")
+    for file in dict.fromkeys([note.file, *(f"{_TASTE}/{name}" for name in taste_files(change, shelf))]):
+        text = change.read_text(shelf, file)
+        own = [each for each in taste.parse(text) if parsing.preference_id(shelf.owner, each.text) == note.id]
         if own:
-            change.write_text(shelf, file, text)
+            change.write_text(shelf, file, taste.without(text, own, bullet * (file == note.file)))
 
 
 def remove(ws: Workspace, change: Change, note: Note) -> None:
@@ -158,7 +157,7 @@ def revise(
         new = _revise_line(ws, change, note, fields, body("") if body else "", shelf or source, folder)
     else:
         new = _revise_file(ws, change, note, fields, body, shelf or source, folder)
-    if indexing.names_of(note).keys() - indexing.names_of(new).keys() or new.shelf != note.shelf:
+    if indexing.names_of(note).keys() != indexing.names_of(new).keys() or new.shelf != note.shelf:
         relinking.follow_move(ws, change, note, new)
     return new if new.line or new is note else _as_written(ws, change, new)
 
@@ -193,7 +192,8 @@ def _revise_line(
         return create(ws, change, shelf, {"id": note.id, **new}, body.strip("\n"), folder)
     if new == kept and shelf == source:
         return note
-    in_place = shelf == source and new.get("category") == note.category
+    usual_file = note.file.removeprefix(f"{_TASTE}/") in taste_files(change, source)
+    in_place = usual_file and shelf == source and new.get("category") == note.category
     _replace_line(change, source, note, taste.bullet(new["title"], new["confidence"]) if in_place else "")
     return add_preference(change, shelf, new["title"], new["confidence"], new.get("category", ""))
 

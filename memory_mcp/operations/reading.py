@@ -21,8 +21,8 @@ def get(ws: Workspace, id: str, section: str | None = None) -> Opened:
         headings = ", ".join([quoted(name) for _, _, name in markdown.headings(note.body)][:30]) or "none"
         raise Refused(f"[{note.id}] has no section {quoted(section)}; its headings are: {headings}.")
     links = {target: addressing.follow(ws, note, target) for target in addressing.targets(note)}
-    backlinks = addressing.linking(ws, note, [*among, ws.shelf(note.shelf)])
-    return Opened(hits.hit(ws.place, note), text, links, [source for source, _ in backlinks])
+    backlinks = addressing.backlinks(ws, note, [*among, ws.shelf(note.shelf)])
+    return Opened(hits.hit(ws.place, note), text, links, backlinks)
 
 
 def conditions(tags: Listed | None, kind: str | None, folder: str | None) -> tuple[list[str], list[Any]]:

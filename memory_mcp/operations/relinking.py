@@ -1,4 +1,4 @@
-"""Rewrites the links to a note that is renamed or moved, so that each still leads to it."""
+"""Rewrites links when a note is renamed or moved, so that each still leads where it did."""
 
 import re
 from collections.abc import Mapping
@@ -14,28 +14,41 @@ from memory_mcp.store.writing import Change
 
 def follow_move(ws: Workspace, change: Change, old: Note, new: Note) -> None:
     among = ws.current(all_projects=old.scope != "team" and old.project not in ws.place.project.folders)
-    for found, used in addressing.linking(ws, old, among):
+    names = indexing.names_of(old) | indexing.names_of(new)
+    for found in ws.index.linking(among, list(names)):
         source = new if addressing.same(found, old) else found
-        renamed = {target: name for target in used if (name := _new_target(ws, source, target, old, new))}
-        shelf = ws.shelf(source.shelf)
-        text = change.read_text(shelf, source.file)
-        relinked = _relinked(text, renamed)
-        # Text that an agent may not change must not change through the title of a note that it may.
-        # Nor may a new name break the quoting of a header that holds the link.
-        if permissions.protected(ws, source) or Document(relinked).problem != Document(text).problem:
-            relinked = _relinked(text, dict.fromkeys(renamed, new.id), keep_words=True)
-        change.write_text(shelf, source.file, relinked)
+        renamed = {}
+        for target in addressing.targets(found):
+            to = addressing.follow(ws, found, target) if markdown.link_name(target) in names else None
+            if to and not addressing.same(to, old):
+                if markdown.link_name(target) not in indexing.names_of(old):  # The new name would capture it.
+                    renamed[target] = to.id, True
+            elif to and (name := _new_target(ws, source, target, old, new)):
+                # Text that an agent may not change must not change through the title of a note that it may.
+                renamed[target] = (new.id, True) if permissions.protected(ws, source) else (name, False)
+        if renamed:
+            _rewrite(ws, change, source, renamed)
 
 
-def _relinked(text: str, renamed: Mapping[str, str], keep_words: bool = False) -> str:
+def _rewrite(ws: Workspace, change: Change, source: Note, renamed: Mapping[str, tuple[str, bool]]) -> None:
+    """`renamed` gives each target's new name, and whether the old one stays as its label."""
+
     def rewrite(target: str, rest: str) -> str | None:
         bare = target.strip().rstrip("\\")  # In a table, the bar before a label is escaped.
         if bare not in renamed:
             return None
-        label = f"|{bare}" if keep_words and "|" not in rest else ""
-        return renamed[bare] + target.strip()[len(bare) :] + rest + label
+        name, labelled = renamed[bare]
+        return name + target.strip()[len(bare) :] + rest + f"|{bare}" * (labelled and "|" not in rest)
 
-    return markdown.relink(text, rewrite)
+    shelf = ws.shelf(source.shelf)
+    document = Document(change.read_text(shelf, source.file))
+    document.body = markdown.relink(document.body, rewrite)
+    # Brackets elsewhere in a header are no links: a glob or an error may hold them.
+    if (
+        description := markdown.relink(source.description, rewrite)
+    ) != source.description and not document.problem:
+        document.update({"description": description})
+    change.write_text(shelf, source.file, str(document))
 
 
 def _new_target(ws: Workspace, source: Note, target: str, old: Note, new: Note) -> str | None:

@@ -33,10 +33,7 @@ def reject(ws: Workspace, ids: Listed) -> list[Written]:
 
 
 def _chosen(ws: Workspace, change: Change, ids: Listed) -> list[Note]:
-    if permissions.supervised(ws):
-        raise Refused(
-            "Only the user can review, since approval is 'human'; ask them to run `memory-mcp review`."
-        )
+    permissions.check_review(ws)
     notes = list(
         {note.path: note for note in (addressing.find(ws, n) for n in fields.listed("ids", ids))}.values()
     )

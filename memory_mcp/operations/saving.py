@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 from memory_mcp.deliver.reports import Written
 from memory_mcp.errors import Refused
-from memory_mcp.notes import kinds
+from memory_mcp.notes import kinds, parsing
 from memory_mcp.notes.note import Note
 from memory_mcp.operations import addressing, fields, permissions, placing, recalling, standing
 from memory_mcp.operations.fields import Fields
@@ -73,7 +73,10 @@ def _place(
     ws: Workspace, change: Change, shelf: Shelf, header: dict[str, Any], body: str, folder: str | None
 ) -> Note:
     if header["tags"] == ["preference"] and header.keys() == {"title", "tags"} and not (body or folder):
-        return placing.add_preference(change, shelf, header["title"])
+        # A line that became a file took its id along, and the same text would hash to that id again.
+        held = ws.index.named(ws.place.visible(), parsing.preference_id(shelf.owner, header["title"]))
+        if all(note.line for _, note in held):
+            return placing.add_preference(change, shelf, header["title"])
     if "instinct" in header["tags"]:
         header |= {"uses": 1, "successes": 1}
     return placing.create(ws, change, shelf, {**header, "source": ws.caller.source}, body, folder)

@@ -27,9 +27,11 @@ def waiting(place: Place) -> bool:
 
 def trust(ws: "Workspace", revoke: bool = False) -> "list[Note]":
     """Read this repository's memory from now on, or stop. Returns its notes that reach a model unasked."""
+    from memory_mcp.operations import permissions
     from memory_mcp.store import trust as records
     from memory_mcp.store import writing
 
+    permissions.check_person(ws, "trust a repository")
     with writing.locked(ws.home):
         records.record(ws.home, ws.place.checkout, not revoke)
     ws.place = shelves.locate(ws.home, ws.caller.cwd)

@@ -126,7 +126,9 @@ def sweep(index: Index, among: Sequence[Shelf]) -> None:
                     _set_file(db, shelf, folder, folder, 0, listing)
             elif known.pop(folder, None) != (state := (listing.mtime, listing.digest)):
                 _reconcile(index, shelf, folder, listing.stamps)
-                _set_folder(db, shelf, folder, *state)
+                unread = "SELECT 1 FROM files WHERE shelf = ? AND folder = ? AND stamp = 0"
+                again = db.execute(unread, (shelf.key, folder)).fetchone()
+                _set_folder(db, shelf, folder, state[0], None if again else state[1])
         for folder in known:
             _reconcile(index, shelf, folder, {})
             db.execute("DELETE FROM folders WHERE shelf = ? AND folder = ?", (shelf.key, folder))
@@ -214,8 +216,11 @@ def _update_file(db: sqlite3.Connection, shelf: Shelf, file: str) -> None:
         for table in tables.BY_KEY:
             db.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
     if info:
-        notes, problem = _read(shelf, file)
-        _set_file(db, shelf, folder, file, _stamp(info), encoding.well_formed(problem))
+        try:
+            (notes, problem), stamp = _read(shelf, file), _stamp(info)
+        except OSError as error:  # It may pass, so no stamp is kept and the next sweep tries again.
+            notes, problem, stamp = [], f"It cannot be read ({error.strerror}).", 0
+        _set_file(db, shelf, folder, file, stamp, encoding.well_formed(problem))
         for note in notes:
             _insert(db, note._replace(modified=info.st_mtime))
     elif os.path.islink(path):
@@ -234,8 +239,6 @@ def _read(shelf: Shelf, file: str) -> tuple[list[Note], str]:
         return [], ""
     try:
         return parsed(shelf, file, files.read_bytes(path) or b"")
-    except OSError as error:
-        return [], f"It cannot be read ({error.strerror})."
     except Refused:
         return [], "It is not a regular file."
 

@@ -108,6 +108,7 @@ def unprompted(index: Index, place: Place, text: str, limit: int, exclude: Colle
 
 
 def for_failure(index: Index, place: Place, command: str, error: str, limit: int) -> list[Hit]:
-    """The notes to offer unasked for this failure, evolved instincts included."""
+    """The triggered notes to offer unasked for this failure, evolved instincts included."""
     notes = word_scores.pool(index, place.visible(), "(live OR status = 'evolved') AND status != 'done'")
-    return _offered(ranked(index, place, by_failure(notes, command, error, limit)))[:limit]
+    found = ranked(index, place, by_failure(notes, command, error, limit))
+    return _offered(each for each in found if each.note.triggered)[:limit]

@@ -4,6 +4,7 @@ Patterns are users' text: none can raise, and none is matched by backtracking.
 """
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -82,6 +83,8 @@ def project_paths(paths: Iterable[str], cwd: str, root: str) -> list[str]:
 
 def path_matches(glob: str, path: str) -> bool:
     """Match from the project root. A folder covers what is in it, and a bare `*.sql` applies at any depth."""
+    if sys.platform in ("darwin", "win32"):  # Their file systems ignore case.
+        glob, path = glob.casefold(), path.casefold()
     names = path.split("/")
     for each in _alternatives(glob.strip().replace("\\", "/")):
         parts = [part for part in each.split("/") if part not in ("", ".")]

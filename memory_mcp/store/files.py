@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -110,19 +111,22 @@ def stage(target: str, data: bytes, mark: str, private: bool) -> str:
     return staged
 
 
-def replace(source: str, target: str) -> None:
-    # Windows refuses for as long as a reader or a virus scanner has the target open.
+def _patiently(action: Callable[[], None]) -> None:
+    """Windows refuses to replace or remove a file for as long as a reader or a virus scanner has it open."""
     for _ in range(40 if sys.platform == "win32" else 0):
         with suppress(PermissionError):
-            os.replace(source, target)
-            return
+            return action()
         time.sleep(0.05)
-    os.replace(source, target)
+    return action()
+
+
+def replace(source: str, target: str) -> None:
+    _patiently(lambda: os.replace(source, target))
 
 
 def remove(path: StrPath) -> None:
     with suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(path)
+        _patiently(lambda: os.unlink(path))
 
 
 def sync_folder(path: str) -> None:

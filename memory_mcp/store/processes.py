@@ -7,6 +7,10 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+if sys.platform == "win32":
+    # Else Windows looks for `git` in the working folder first, where a repository could supply one.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+
 
 def own_command() -> list[str]:
     """How to start this program again. -P keeps a repository's files from being imported in place of ours."""

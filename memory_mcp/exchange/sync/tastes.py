@@ -26,7 +26,7 @@ def _replace(folder: dict[str, str], key: str, bullet: str = "") -> None:
     for file in folder:
         for each in reversed(taste.parse(folder[file], file)):
             if taste.sameness(each.text) == key:
-                folder[file] = taste.without(folder[file], each, bullet)
+                folder[file] = taste.without(folder[file], [each], bullet)
 
 
 def merge(base: Folder, ours: Folder, theirs: Folder) -> dict[str, str]:
