@@ -15,7 +15,7 @@ from memory_mcp.store.shelves import Shelf
 
 # Raise this whenever the tables, or what a file is read as, change. Each version has its own file, so two
 # releases that share a store do not rebuild each other's index.
-VERSION = 3
+VERSION = 1
 
 _SCHEMA = """
 CREATE TABLE edition AS SELECT random() AS value;
@@ -58,14 +58,14 @@ class Trigger(NamedTuple):
     paths: list[str]
 
 
-def path(home: str) -> str:
-    return homes.cache(home, f"index-{VERSION}.sqlite")
+def path(home: str, version: int = VERSION) -> str:
+    return homes.cache(home, f"index-{version}.sqlite")
 
 
-def discard(home: str) -> None:
+def discard(home: str, version: int = VERSION) -> None:
     for suffix in ("", "-wal", "-shm"):
         with suppress(OSError):
-            os.unlink(path(home) + suffix)
+            os.unlink(path(home, version) + suffix)
 
 
 def marks(values: Sequence[object]) -> str:
@@ -210,7 +210,8 @@ def _create(home: str) -> None:
     with lock.held(home, "index"):
         if os.path.exists(path(home)):
             return
-        discard(home)  # A log left by a deleted index would be replayed into this one.
+        for version in range(1, VERSION + 1):  # Also our own: a log left behind would be replayed.
+            discard(home, version)
         staged = files.stage(path(home), b"", "index", private=True)
         db = sqlite3.connect(staged, isolation_level=None)
         try:
