@@ -74,7 +74,7 @@ def test_bad_requests_change_nothing(cli, memory, store):
         (("move", liked.id, ""), "scope"),
         (("remember", " "), "Give the preference"),
         (("remember", f"Uses {TOKEN}"), "GitHub token"),
-        (("import", "absent.md", "--yes"), "no file"),
+        (("import", "absent.md", "--yes"), "absent.md"),
         (("import", put(store / "prose.txt", "Only prose."), "--yes"), "no preferences"),
         (("model", "select"), "inside Pi"),
     ]:
@@ -108,11 +108,11 @@ def test_a_repositorys_files_wait_for_trust(cli, repo, tool):
 def test_import_reads_every_form_and_is_one_change(cli, tmp_path):
     file = foreign(tmp_path / "theirs") / "taste.md"
     assert "add --yes" in cli.refused("taste", "import", file) and listed(cli) == {}
-    assert "Imported 5 preferences." in cli("taste", "import", file, "-g", "--yes")
+    assert "5 imported" in cli("taste", "import", file, "-g", "--yes")
     assert listed(cli, "category", "confidence") == READ and set(listed(cli, "scope").values()) == {
         ("global",)
     }
-    assert "Imported 0 preferences. Skipped duplicates: 5." in cli("taste", "import", file.parent)
+    assert "0 imported, 5 duplicate" in cli("taste", "import", file.parent)
     cli("undo")
     assert listed(cli) == {}
 
@@ -122,7 +122,7 @@ def test_import_skips_credentials_and_duplicates_and_calls_no_model(cli, tmp_pat
         "rule 1.",
         f"Uses {TOKEN}",
         "password=hunter2hunter2",
-        "x" * 2000,
+        "x" * 9000,
     ]
     file = put(tmp_path / "theirs/list.md", "# Tools\n" + "".join(f"- {line}\n" for line in lines))
     put(tmp_path / "outside/taste.md", "- Through a link\n")
@@ -130,10 +130,8 @@ def test_import_skips_credentials_and_duplicates_and_calls_no_model(cli, tmp_pat
     put(file, file.read_text("utf-8") + "See [linked/taste.md](linked/taste.md)\n")
     env = {"MEMORY_MCP_MODE": "auto", "MEMORY_MCP_LEARNER_COMMAND": "exit 1"}
     done = cli.json("taste", "import", file, "--yes", env=env)
-    assert done["skipped"] == {"duplicates": 1, "credentials": 2, "too_long": 1}
-    assert [(each["title"], each["file"]) for each in done["results"]] == [
-        (f"Rule {n}", "taste/tools/taste.md") for n in range(7)
-    ]
+    assert (done["imported"], done["duplicate"], done["skipped"]) == (7, 1, 4)
+    assert listed(cli, "file") == {f"Rule {n}": ("taste/tools/taste.md",) for n in range(7)}
     assert cli.json("taste", "status")["calls_today"] == 0
 
 

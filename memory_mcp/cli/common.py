@@ -60,6 +60,11 @@ def text_or_input(given: str | None) -> str | None:
     return files.decoded("Standard input", sys.stdin.buffer.read(limits.NOTE_BYTES + 1))[0]
 
 
+def attended() -> bool:
+    """Whether there is somebody to ask."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def printable(text: str) -> str:
     """Without the control codes by which a note could drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", encoding.well_formed(text))

@@ -69,7 +69,7 @@ def import_(
         asked.append(preview)
         return typer.confirm("Import?", default=True)
 
-    asks = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)
+    asks = common.attended() and not (yes or as_json)
     try:
         if path is None:
             reports = common.run(importing.import_found, dry_run=dry_run or not yes, progress=progress)

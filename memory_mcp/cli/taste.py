@@ -1,7 +1,6 @@
 """`taste`: preferences, and the learner that finds them."""
 
 import os
-import sys
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,11 +13,12 @@ from memory_mcp.deliver.text import counted
 from memory_mcp.errors import Refused
 from memory_mcp.exchange.export import record
 from memory_mcp.learn import models
-from memory_mcp.operations import preferences, teaching
+from memory_mcp.operations import importing, preferences, teaching
 from memory_mcp.store import faults, settings, shelves
 from memory_mcp.store import home as homes
 
 if TYPE_CHECKING:
+    from memory_mcp.exchange.importers.report import Report as Imported
     from memory_mcp.operations.learner import Report
 
 app = typer.Typer()
@@ -152,25 +152,20 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Add a file's preferences, without duplicates and credentials. No model is called."""
-    scope = common.scope_of(None, everywhere)
-    found = preferences.read_file(os.path.expanduser(file))
-    plan = common.run(preferences.plan_import, found, scope)
-    if plan.new and not yes:
+
+    def confirm(preview: "Imported") -> bool:
+        question = f"{counted(len(preview.having('imported')), 'preference')} would be imported"
         if not as_json:
-            common.say("\n".join(f"- {each.text}" for each in plan.new))
-        question = f"{counted(len(plan.new), 'preference')} would be imported"
-        if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+            common.say(preview.text())
+        if as_json or not common.attended():
             raise Refused(f"{question}; add --yes to do it.")
-        typer.confirm(f"{question}. Go on?", abort=True)
-    done = common.run(preferences.import_lines, found, scope)
-    skipped = {"duplicates": done.duplicates, "credentials": done.credentials, "too_long": done.too_long}
+        return typer.confirm(f"{question}. Go on?", abort=True)
+
+    done = common.run(importing.import_preferences, file, everywhere, None if yes else confirm)
     if as_json:
-        common.print_json({"results": [record(note) for note in done.notes], "skipped": skipped})
+        common.print_json(done.as_json())
     else:
-        reasons = ", ".join(f"{why.replace('_', ' ')}: {count}" for why, count in skipped.items() if count)
-        common.say(
-            f"Imported {counted(len(done.notes), 'preference')}." + f" Skipped {reasons}." * bool(reasons)
-        )
+        common.say(done.text())
 
 
 @taste.command()

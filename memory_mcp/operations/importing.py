@@ -30,6 +30,15 @@ def import_path(
     return _finished(_batch(ws, path, format, progress, adopts=True), dry_run, confirm)
 
 
+def import_preferences(ws: Workspace, path: str, everywhere: bool, confirm: Confirm | None) -> Report:
+    """Import a taste.md or any markdown list here, or globally, whichever project it lies in."""
+    path = os.path.join(ws.caller.cwd, os.path.expanduser(path))
+    batch = _batch(ws, path, "taste", None, adopts=True, scope="global" if everywhere else "")
+    if not (report := _finished(batch, False, confirm)).results:
+        raise Refused(f"{path} holds no preferences; write each as a line that starts with `- `.")
+    return report
+
+
 def import_found(ws: Workspace, *, dry_run: bool = True, progress: "Progress | None" = None) -> list[Report]:
     """Preview, or import, each store of another tool that is in its usual place and holds anything."""
     from memory_mcp.exchange.importers import locations
@@ -44,9 +53,15 @@ def import_found(ws: Workspace, *, dry_run: bool = True, progress: "Progress | N
 
 
 def _batch(
-    ws: Workspace, path: str, format: str | None, progress: "Progress | None", adopts: bool
+    ws: Workspace,
+    path: str,
+    format: str | None,
+    progress: "Progress | None",
+    adopts: bool,
+    scope: str | None = None,
 ) -> "Batch":
     from memory_mcp.exchange.importers import formats
+    from memory_mcp.exchange.importers.records import Belongs, Preference
     from memory_mcp.operations.importing_batch import Batch
 
     if ws.caller.agent:
@@ -58,7 +73,10 @@ def _batch(
     if progress:
         progress("Reading", 0, 0)
     format = format or formats.recognised(source)
-    return Batch(ws, source.path, format, formats.read(source, format), progress, adopts)
+    items = formats.read(source, format)
+    if scope is not None:
+        items = [i._replace(belongs=Belongs(scope)) if isinstance(i, Preference) else i for i in items]
+    return Batch(ws, source.path, format, items, progress, adopts)
 
 
 def _finished(batch: "Batch", dry_run: bool, confirm: Confirm | None) -> Report:

@@ -6,15 +6,23 @@ from collections.abc import Iterator
 
 from memory_mcp import limits
 from memory_mcp.exchange.importers import locations
-from memory_mcp.exchange.importers.records import Belongs, Item, Preference
+from memory_mcp.exchange.importers.records import Belongs, Item, Preference, Skipped
 from memory_mcp.exchange.importers.source import Source, guarded
 from memory_mcp.notes import taste
+from memory_mcp.store import secrets
 
 
 def in_file(source: Source, file: str, belongs: Belongs) -> Iterator[Item]:
     name = "/".join(file.split("/")[-2:]).removeprefix("taste/")
     for each in taste.parse(source.text(file, limits.NOTE_BYTES), name):
-        yield Preference(f"{file}, line {each.line}", each.text, each.confidence, each.category, belongs)
+        label, text = f"{file}, line {each.line}", f"{each.category} {each.text}"
+        # Another tool's learner wrote these unreviewed, so the wider test for credentials applies.
+        if secrets.redact(text) != text:
+            yield Skipped(
+                label, f"It holds what looks like {next(iter(secrets.found(text).values()), 'a credential')}."
+            )
+        else:
+            yield Preference(label, each.text, each.confidence, each.category, belongs)
 
 
 def read(source: Source) -> Iterator[Item]:
