@@ -23,9 +23,9 @@ from typing import Any, NamedTuple
 from memory_mcp import Memory
 from memory_mcp.hosts import backends
 from memory_mcp.learn import queue
-from memory_mcp.operations import learner
 from memory_mcp.operations.events import Event, Message
 from memory_mcp.operations.session import handle
+from memory_mcp.operations.taste import learner
 
 TURNS = Path(__file__).parent / "data" / "taste.jsonl"
 

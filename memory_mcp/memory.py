@@ -11,7 +11,6 @@ from memory_mcp.operations import (
     embedding,
     exporting,
     history,
-    importing,
     overview,
     reading,
     recalling,
@@ -22,6 +21,7 @@ from memory_mcp.operations import (
     tasks,
     trusting,
 )
+from memory_mcp.operations.imports import importing
 from memory_mcp.operations.workspace import Caller, Workspace
 from memory_mcp.store import home as homes
 

@@ -47,7 +47,8 @@ CHANGES = {
     "rename with links": ["edit", "target", "--title", "Renamed"],
     "change of scope": ["edit", "target", "--scope", "global", "--folder", "ops"],
     "category split": ["note", "Sixth", "--kind", "preference"],
-    "import": ["import", "../vault", "--yes"],
+    "import": ["import", "../vault/few", "--yes"],
+    "large import": ["import", "../vault/many", "--yes"],  # Staged by several threads.
 }
 
 
@@ -57,11 +58,12 @@ def prepare(memory, tmp_path):
         memory.note(name, "[[target]] [[ref/target]]")
     for number in range(5):
         memory.note(f"Preference {number}", kind="preference")
-    for number in range(3):
-        put(
-            tmp_path / "vault" / f"{number}.md",
-            f"---\nid: v{number}\ncreated: 2026-01-01\n---\nNote {number}\n",
-        )
+    for folder, count in (("few", 3), ("many", 110)):
+        for number in range(count):
+            put(
+                tmp_path / "vault" / folder / f"{number}.md",
+                f"---\nid: v{number}\ncreated: 2026-01-01\n---\nNote {number}\n",
+            )
 
 
 @pytest.mark.parametrize("fault", ["kill", "full", "error"])
@@ -77,7 +79,7 @@ def test_a_change_is_whole_or_absent(memory, cli, store, tmp_path, change, fault
     outcomes, pipe = [], subprocess.PIPE
     command = [sys.executable, "-c", RUNNER, fault, json.dumps(CHANGES[change])]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as runner:
-        for step in range(200):
+        for step in range(0, 2000, 41 if change == "large import" else 1):
             shutil.rmtree(store)
             shutil.copytree(tmp_path / "pristine", store)
             print(step, file=runner.stdin, flush=True)
@@ -92,7 +94,7 @@ def test_a_change_is_whole_or_absent(memory, cli, store, tmp_path, change, fault
             assert not [path for path in store.rglob("*.tmp") if "state" not in path.parts]
             outcomes.append(landed)
     assert code == NO_STEP_LEFT
-    assert set(outcomes) == {False, True}
+    assert False in outcomes and (True in outcomes or change == "large import")
 
 
 ON_A_SMALL_DISK = """

@@ -7,7 +7,7 @@ import pytest
 
 from memory_mcp import Memory
 from memory_mcp.errors import Refused
-from memory_mcp.operations.instinct_exchange import export_instincts, import_instincts
+from memory_mcp.operations.instinct.sharing import export_instincts, import_instincts
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.store import votes
 from tests.conftest import make_repo, notes_on_disk, put

@@ -12,7 +12,7 @@ import yaml
 
 from memory_mcp import Refused
 from memory_mcp.notes import dates
-from memory_mcp.operations import evolving, instincts, voting
+from memory_mcp.operations.instinct import evolving, survey, voting
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.store import installs, lock, skills
 from tests.conftest import git, id_in, notes_on_disk, put
@@ -26,7 +26,7 @@ def run(operation, *arguments, **options):
 
 
 def counts():
-    (only,) = run(instincts.status).instincts
+    (only,) = run(survey.status).instincts
     return only.score.successes, only.score.uses
 
 
@@ -148,7 +148,7 @@ def test_a_replayed_session_gains_nothing(shown, memory, store):
             path.unlink()  # Even when the session's own state has expired.
     assert counts() == (2, 2)
     assert not memory.status().candidates.total
-    assert [each.error for each in run(instincts.episodes)] == [ERROR]
+    assert [each.error for each in run(survey.episodes)] == [ERROR]
 
 
 def test_votes_from_parallel_sessions_are_all_counted(shown, memory):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from memory_mcp.operations import instincts
+from memory_mcp.operations.instinct import survey
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.store import faults
 from tests.conftest import make_repo
@@ -17,7 +17,7 @@ START = "docker compose up -d db"
 
 
 def episodes():
-    return Caller.here("test").run(instincts.episodes)
+    return Caller.here("test").run(survey.episodes)
 
 
 def candidates(memory):

@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -151,7 +150,7 @@ def _wants_auto(home: str) -> bool:
     """Ask once, and only someone at a terminal who has not chosen a mode."""
     config = settings.load(home)
     chosen = config.mode != "curated" or "mode" in settings.stored(home) or installs.load(home).asked
-    if chosen or not (sys.stdin.isatty() and sys.stdout.isatty()):
+    if chosen or not common.attended():
         return False
     agreed = typer.confirm(AUTO_QUESTION.format(calls=config.learner_daily_calls), default=False)
     with lock.held(home, "install"):

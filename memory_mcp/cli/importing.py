@@ -9,7 +9,7 @@ from memory_mcp.cli import common
 from memory_mcp.cli.common import Json
 from memory_mcp.errors import Refused
 from memory_mcp.exchange.importers.report import OUTCOMES, Report
-from memory_mcp.operations import importing
+from memory_mcp.operations.imports import importing
 
 app = typer.Typer()
 

@@ -11,7 +11,7 @@ from memory_mcp.exchange.export import record
 from memory_mcp.learn import wording
 from memory_mcp.learn.evolution import Skill
 from memory_mcp.learn.instincts import BANDS, Instinct
-from memory_mcp.operations import evolving, instinct_exchange, instincts, voting
+from memory_mcp.operations.instinct import evolving, sharing, survey, voting
 from memory_mcp.store import files
 
 group = typer.Typer(help="Score, share and evolve learned fixes.", no_args_is_help=True)
@@ -37,17 +37,17 @@ def status(
     as_json: Json = False,
 ) -> None:
     """List the instincts by confidence."""
-    survey = common.run(instincts.status, common.items(tags), namespace)
+    found = common.run(survey.status, common.items(tags), namespace)
     if not as_json:
-        common.say(wording.status(survey, most=None))
+        common.say(wording.status(found, most=None))
         return
     common.print_json(
         {
-            "results": [_record(each) for each in survey.instincts],
-            "total": len(survey.instincts),
-            "mean_confidence": round(survey.mean, 4),
-            "bands": {band: len(survey.band(band)) for band in BANDS},
-            "evolved": len(survey.evolved),
+            "results": [_record(each) for each in found.instincts],
+            "total": len(found.instincts),
+            "mean_confidence": round(found.mean, 4),
+            "bands": {band: len(found.band(band)) for band in BANDS},
+            "evolved": len(found.evolved),
         }
     )
 
@@ -55,7 +55,7 @@ def status(
 @group.command()
 def episodes(as_json: Json = False) -> None:
     """Show this project's recent failures that were then cured."""
-    found = common.run(instincts.episodes)
+    found = common.run(survey.episodes)
     if as_json:
         common.print_json({"results": [each._asdict() for each in found]})
     else:
@@ -85,7 +85,7 @@ def failed(id: Id, as_json: Json = False) -> None:
 @group.command()
 def promote(id: Id, as_json: Json = False) -> None:
     """Retag an instinct as a lesson."""
-    common.print_written(common.run(instincts.promote, id), as_json)
+    common.print_written(common.run(survey.promote, id), as_json)
 
 
 @group.command()
@@ -128,7 +128,7 @@ def export(
 ) -> None:
     """Write instincts to a JSON file that others can import."""
     exported = common.run(
-        instinct_exchange.export_instincts, tags=common.items(tags), min_confidence=min_confidence, out=out
+        sharing.export_instincts, tags=common.items(tags), min_confidence=min_confidence, out=out
     )
     if as_json:
         common.print_json({"path": exported.path, "results": exported.instincts})
@@ -143,7 +143,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Load instincts. Each starts at confidence 0.5."""
-    report = common.run(instinct_exchange.import_instincts, file, namespace=namespace)
+    report = common.run(sharing.import_instincts, file, namespace=namespace)
     if as_json:
         common.print_json(report.as_json())
     else:

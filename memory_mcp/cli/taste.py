@@ -13,13 +13,14 @@ from memory_mcp.deliver.text import counted
 from memory_mcp.errors import Refused
 from memory_mcp.exchange.export import record
 from memory_mcp.learn import models
-from memory_mcp.operations import importing, preferences, teaching
+from memory_mcp.operations.imports import importing
+from memory_mcp.operations.taste import preferences, teaching
 from memory_mcp.store import faults, settings, shelves
 from memory_mcp.store import home as homes
 
 if TYPE_CHECKING:
     from memory_mcp.exchange.importers.report import Report as Imported
-    from memory_mcp.operations.learner import Report
+    from memory_mcp.operations.taste.learner import Report
 
 app = typer.Typer()
 taste = typer.Typer(help="Preferences, and the background learner that finds them.")
@@ -177,7 +178,7 @@ def learn(
     """Learn from the queued turns now, the failed ones too, and wait for the result."""
     from memory_mcp.hosts import backends
     from memory_mcp.hosts.backends.relay import Relay
-    from memory_mcp.operations import learner
+    from memory_mcp.operations.taste import learner
 
     if os.environ.get("MEMORY_MCP_CHILD"):
         raise Refused("The learner's own model cannot start a learner.")

@@ -8,17 +8,9 @@ from memory_mcp.deliver import replies
 from memory_mcp.deliver import text as texts
 from memory_mcp.deliver.reports import Finding, Page, Status
 from memory_mcp.notes import dates
-from memory_mcp.operations import (
-    addressing,
-    embedding,
-    instincts,
-    recalling,
-    standing,
-    syncing,
-    tasks,
-    teaching,
-    trusting,
-)
+from memory_mcp.operations import addressing, embedding, recalling, standing, syncing, tasks, trusting
+from memory_mcp.operations.instinct import survey
+from memory_mcp.operations.taste import teaching
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import hits
 from memory_mcp.search.hits import Hit
@@ -65,7 +57,7 @@ def _remarks(ws: Workspace) -> list[str]:
         *[learner.summary] * learner.on,
         *[trusting.WAITING] * trusting.waiting(ws.place),
         *syncing.remarks(ws.home),
-        *instincts.promotion(ws),
+        *survey.promotion(ws),
     ]
 
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from memory_mcp.deliver.reports import Written
 from memory_mcp.errors import Refused
-from memory_mcp.operations import drafts, inbox, timeline
+from memory_mcp.operations.page import drafts, inbox, timeline
 from memory_mcp.web.visit import Notice, Visit
 
 

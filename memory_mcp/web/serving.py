@@ -11,7 +11,7 @@ from contextlib import suppress
 import uvicorn
 
 from memory_mcp.errors import Refused
-from memory_mcp.operations import browsing
+from memory_mcp.operations.page import browsing
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.web import app, guard
 

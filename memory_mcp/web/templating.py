@@ -11,7 +11,7 @@ from memory_mcp.errors import Refused
 from memory_mcp.learn import instincts
 from memory_mcp.notes import confidence, dates, kinds, markdown
 from memory_mcp.notes.note import Note
-from memory_mcp.operations import timeline
+from memory_mcp.operations.page import timeline
 from memory_mcp.web import prose
 
 _SPANS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))

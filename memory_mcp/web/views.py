@@ -3,9 +3,11 @@
 from starlette.responses import Response
 
 from memory_mcp.errors import Refused
-from memory_mcp.operations import browsing, budget, drafts, evolving, fields, timeline, trying
-from memory_mcp.operations import inbox as candidates
-from memory_mcp.operations import instincts as surveys
+from memory_mcp.operations import fields
+from memory_mcp.operations.instinct import evolving
+from memory_mcp.operations.instinct import survey as surveys
+from memory_mcp.operations.page import browsing, budget, drafts, timeline, trying
+from memory_mcp.operations.page import inbox as candidates
 from memory_mcp.web import charts
 from memory_mcp.web.visit import PAGE_SIZE, Visit
 

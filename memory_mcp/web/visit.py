@@ -12,7 +12,7 @@ from memory_mcp.errors import Refused, quoted
 from memory_mcp.memory import Memory
 from memory_mcp.notes import encoding
 from memory_mcp.notes.note import Note
-from memory_mcp.operations import browsing
+from memory_mcp.operations.page import browsing
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.web import templating
 

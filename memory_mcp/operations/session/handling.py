@@ -36,7 +36,7 @@ def handle(event: Event) -> Reply:
         reply = _HANDLERS[event.name](scene)
         if event.name in ("before", "after") or (scene.settings.mode != "auto" and event.name != "start"):
             return reply
-        from memory_mcp.operations import teaching
+        from memory_mcp.operations.taste import teaching
 
         return teaching.observe(event, scene.place, scene.settings, reply)
 

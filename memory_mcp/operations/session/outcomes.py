@@ -75,7 +75,7 @@ def store(scene: Scene, session: str) -> None:
     with session_state.opened(scene.home, session) as state:
         votes, unmined = dict(state["votes"]), list(state["unmined"])
     for id, worked in votes.items():
-        from memory_mcp.operations import voting
+        from memory_mcp.operations.instinct import voting
 
         scene.run(voting.observed, id, worked, session)
         with session_state.opened(scene.home, session) as state:

@@ -7,7 +7,7 @@ from memory_mcp.learn.runs import Run, bare
 from memory_mcp.notes import names
 from memory_mcp.notes.note import Note
 from memory_mcp.operations import placing
-from memory_mcp.operations.voting import HOOK_WAIT_SECONDS
+from memory_mcp.operations.instinct.voting import HOOK_WAIT_SECONDS
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import diagnostics, failures
 

@@ -10,8 +10,9 @@ from memory_mcp.errors import Refused, quoted
 from memory_mcp.exchange import instincts as shared
 from memory_mcp.exchange.importers.report import Report
 from memory_mcp.notes import confidence, dates, encoding
-from memory_mcp.operations import exporting, fields, instincts
+from memory_mcp.operations import exporting, fields
 from memory_mcp.operations.fields import Listed
+from memory_mcp.operations.instinct import survey
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.store import files, votes
 
@@ -35,7 +36,7 @@ def export_instincts(
     folders = {ws.place.checkout.main: ".", ws.place.root: "."} | folders
     local = {folder: name for folder, name in folders.items() if folder != os.path.dirname(folder)}
     cast = votes.read(ws.home)
-    notes = sorted((n for n in instincts.chosen(ws, tags) if n.live), key=lambda n: (n.created, n.id))
+    notes = sorted((n for n in survey.chosen(ws, tags) if n.live), key=lambda n: (n.created, n.id))
     records = [shared.record(n, confidence.score(n, cast.get(n.id, ())), local) for n in notes]
     records = [record for record in records if record["confidence"] >= (min_confidence or 0)]
     exporting.refuse_secrets(records)
@@ -68,7 +69,8 @@ def import_instincts(ws: Workspace, file: str, *, namespace: str | None = None) 
     """Load instincts in either format. They start at 0.5; those here already keep their counts."""
     from memory_mcp.exchange.importers import formats
     from memory_mcp.exchange.importers.records import HERE, Record
-    from memory_mcp.operations import importing_batch, permissions
+    from memory_mcp.operations import permissions
+    from memory_mcp.operations.imports import batch
 
     path = _path(ws.caller.cwd, file)
     # The home folder is no project, or everything that the user owns would be inside one.
@@ -94,4 +96,4 @@ def import_instincts(ws: Workspace, file: str, *, namespace: str | None = None) 
         else item
         for item in formats.read(source, format)
     ]
-    return importing_batch.Batch(ws, source.path, format, items).commit()
+    return batch.Batch(ws, source.path, format, items).commit()

@@ -6,8 +6,9 @@ from memory_mcp import limits
 from memory_mcp.errors import Refused, quoted
 from memory_mcp.learn import evolution
 from memory_mcp.learn.evolution import Evolved, Skill
-from memory_mcp.operations import fields, instincts, permissions, placing
+from memory_mcp.operations import fields, permissions, placing
 from memory_mcp.operations.fields import Listed
+from memory_mcp.operations.instinct import survey
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.store import skills
 from memory_mcp.store.writing import Change
@@ -18,7 +19,7 @@ def drafts(
 ) -> list[Skill]:
     """A skill for each cluster. `id` picks one, by its name or an instinct; `draft` replaces its text."""
     # A team's instinct cannot link to a skill that only this user has.
-    proven = [each.note for each in instincts.status(ws, tags).band("high") if each.note.scope != "team"]
+    proven = [each.note for each in survey.status(ws, tags).band("high") if each.note.scope != "team"]
     taken = skills.taken_names(ws.home)
     found: list[Skill] = []
     for cluster in evolution.clusters(proven, fields.listed("tags", tags or ())):

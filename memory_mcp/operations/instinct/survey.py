@@ -7,8 +7,9 @@ from memory_mcp.learn.episodes import Episode
 from memory_mcp.learn.instincts import Survey
 from memory_mcp.notes import names
 from memory_mcp.notes.note import Note
-from memory_mcp.operations import editing, fields, voting
+from memory_mcp.operations import editing, fields
 from memory_mcp.operations.fields import Listed
+from memory_mcp.operations.instinct import voting
 from memory_mcp.operations.workspace import Workspace
 
 

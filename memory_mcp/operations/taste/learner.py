@@ -16,8 +16,8 @@ from memory_mcp.learn.models import Failure, Model, Models, Question
 from memory_mcp.learn.proposals import Grounded
 from memory_mcp.learn.queue import Ticket, Turn
 from memory_mcp.notes import dates, encoding
-from memory_mcp.operations import adopting, teaching
-from memory_mcp.operations.adopting import Adopted
+from memory_mcp.operations.taste import adopting, teaching
+from memory_mcp.operations.taste.adopting import Adopted
 from memory_mcp.operations.workspace import Caller
 from memory_mcp.store import files, lock, secrets, settings
 

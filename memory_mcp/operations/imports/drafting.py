@@ -11,7 +11,7 @@ from memory_mcp.notes import dates, encoding, kinds, markdown, names, parsing
 from memory_mcp.notes.document import Document
 from memory_mcp.notes.note import Note
 from memory_mcp.operations import fields
-from memory_mcp.operations.importing_shelves import Target
+from memory_mcp.operations.imports.targeting import Target
 from memory_mcp.search import indexing
 from memory_mcp.store import secrets
 

@@ -11,7 +11,7 @@ from memory_mcp.notes import encoding, markdown, names
 from memory_mcp.notes.confidence import Vote
 from memory_mcp.notes.document import Document, key_name
 from memory_mcp.notes.note import Note
-from memory_mcp.operations.importing_drafts import KEY, Draft
+from memory_mcp.operations.imports.drafting import KEY, Draft
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import index as ranks
 from memory_mcp.search import indexing

@@ -6,9 +6,10 @@ from memory_mcp.exchange.importers.records import Folder, Preference
 from memory_mcp.exchange.importers.report import Outcome
 from memory_mcp.notes import encoding, names, parsing, taste
 from memory_mcp.notes.note import Note
-from memory_mcp.operations import importing_drafts, placing
-from memory_mcp.operations.importing_plan import outcome
-from memory_mcp.operations.importing_shelves import Target
+from memory_mcp.operations import placing
+from memory_mcp.operations.imports import drafting
+from memory_mcp.operations.imports.planning import outcome
+from memory_mcp.operations.imports.targeting import Target
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.search import indexing
 from memory_mcp.store.shelves import Shelf
@@ -18,7 +19,7 @@ from memory_mcp.store.writing import Change
 def check(preference: Preference) -> None:
     if len(preference.text) > limits.FIELD_CHARS or len(preference.category) > limits.TITLE_CHARS:
         raise Refused("It is too long for a preference.")
-    importing_drafts.check(preference.text, preference.category)
+    drafting.check(preference.text, preference.category)
     read_back = [taste.sameness(each.text) for each in taste.parse(taste.bullet(preference.text, 1))]
     if read_back != [taste.sameness(preference.text)]:
         raise Refused("It would not read back as a line of taste.md.")

@@ -11,7 +11,7 @@ from memory_mcp.operations.workspace import Workspace
 from memory_mcp.store import files
 
 if TYPE_CHECKING:  # The readers load libraries that no other command should wait for.
-    from memory_mcp.operations.importing_batch import Batch, Progress
+    from memory_mcp.operations.imports.batch import Batch, Progress
 
 Confirm = Callable[[Report], bool]
 
@@ -62,7 +62,7 @@ def _batch(
 ) -> "Batch":
     from memory_mcp.exchange.importers import formats
     from memory_mcp.exchange.importers.records import Belongs, Preference
-    from memory_mcp.operations.importing_batch import Batch
+    from memory_mcp.operations.imports.batch import Batch
 
     if ws.caller.agent:
         raise Refused("Only the user can import; ask them to run `memory-mcp import`.")

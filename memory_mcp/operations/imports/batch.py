@@ -11,10 +11,11 @@ from memory_mcp.exchange.importers.records import Folder, Item, Preference, Reco
 from memory_mcp.exchange.importers.report import Outcome, Report
 from memory_mcp.notes import encoding, kinds
 from memory_mcp.notes.confidence import Vote
-from memory_mcp.operations import importing_drafts, importing_taste, standing
-from memory_mcp.operations.importing_drafts import Draft
-from memory_mcp.operations.importing_plan import Plan
-from memory_mcp.operations.importing_shelves import Target, Targets
+from memory_mcp.operations import standing
+from memory_mcp.operations.imports import drafting, taste_lines
+from memory_mcp.operations.imports.drafting import Draft
+from memory_mcp.operations.imports.planning import Plan
+from memory_mcp.operations.imports.targeting import Target, Targets
 from memory_mcp.operations.workspace import Workspace
 from memory_mcp.store import secrets
 from memory_mcp.store.writing import Change
@@ -60,13 +61,13 @@ class Batch:
             return
         target = self._targets.of(item.belongs)
         if isinstance(item, Record):
-            self._drafts[at] = importing_drafts.drafted(item, target)
+            self._drafts[at] = drafting.drafted(item, target)
         elif isinstance(item, Preference):
-            importing_taste.check(item)
+            taste_lines.check(item)
             self._preferences.setdefault(target.shelf.key, (target, {}))[1][at] = item
         else:
             for text in item.files.values():
-                importing_drafts.check(text)
+                drafting.check(text)
             self._folders[target.shelf.key, item.name] = item
 
     def preview(self) -> Report:
@@ -96,7 +97,7 @@ class Batch:
             except Refused as error:
                 results[at] = Outcome(draft.record.label, "skipped", str(error))
         for key, (target, given) in self._preferences.items():
-            results |= importing_taste.add(self._ws, change, target, given, self._folders.get((key, "taste")))
+            results |= taste_lines.add(self._ws, change, target, given, self._folders.get((key, "taste")))
         for (key, name), folder in self._folders.items():
             for file, text in folder.files.items() if name != "taste" else ():
                 if not change.exists(self._ws.shelf(key), f"{name}/{file}"):

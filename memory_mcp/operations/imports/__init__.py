@@ -1,0 +1,1 @@
+"""Placing what the importers have read: shelves, duplicates, one change."""

@@ -1,0 +1,1 @@
+"""Surveying, scoring, evolving and sharing instincts."""

@@ -1,0 +1,1 @@
+"""What only the local page asks of the store."""
