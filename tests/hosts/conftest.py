@@ -6,6 +6,11 @@ from tests.hosts.drivers import DRIVERS
 from tests.hosts.machine import Machine
 
 
+def pytest_itemcollected(item):
+    """The first test to need a host also downloads it. Each later step has a deadline of its own."""
+    item.add_marker(pytest.mark.timeout(900))
+
+
 @pytest.fixture
 def machine(tmp_path_factory):
     """Every test ends with the check that no process is left behind."""

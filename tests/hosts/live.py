@@ -6,17 +6,15 @@ import os
 import re
 import subprocess
 import threading
-import time
 
 from tests.hosts.machine import PATIENCE, eventually
 
 
-class Rpc:
-    """Pi's JSON protocol, in which notices and the footer are records too."""
+class Piped:
+    """A host that takes and gives one JSON record a line."""
 
-    def __init__(self, host):
+    def __init__(self, host, *argv):
         self.model, self.records = host.model, []
-        argv = ["pi", *host.flags, "--mode", "rpc"]
         self._process = host.machine.start(*argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
@@ -26,10 +24,9 @@ class Rpc:
 
     def __exit__(self, *_):
         self._process.stdin.close()
-        assert self._process.wait(PATIENCE) == 0
+        self._process.wait(PATIENCE)
         self._reader.join(PATIENCE)
         self._process.stdout.close()
-        assert not self.seen(type="extension_error")
 
     def _read(self):
         for line in self._process.stdout:
@@ -46,6 +43,43 @@ class Rpc:
         return eventually(lambda: self.seen(since, **fields), lambda: f"No {fields} in {self.records[-9:]}")[
             0
         ]
+
+
+class Acp(Piped):
+    """One session of Gemini CLI, as an editor drives it."""
+
+    def __init__(self, host):
+        super().__init__(host, "gemini", "--acp")
+        self.call("initialize", protocolVersion=1, clientCapabilities={})
+        self._session = self.call("session/new", cwd=str(host.machine.project), mcpServers=[])["sessionId"]
+
+    def __exit__(self, *_):
+        self._process.terminate()  # It outlives the end of its input.
+        super().__exit__()
+
+    def call(self, method, **params):
+        since = len(self.records)
+        self.send(jsonrpc="2.0", id=since, method=method, params=params)
+        response = self.wait(since, id=since)
+        assert "result" in response, response
+        return response["result"]
+
+    def ask(self, prompt, *moves):
+        script = self.model.on(prompt, *moves)
+        self.call("session/prompt", sessionId=self._session, prompt=[{"type": "text", "text": prompt}])
+        return script
+
+
+class Rpc(Piped):
+    """Pi's own protocol, in which notices and the footer are records too."""
+
+    def __init__(self, host):
+        super().__init__(host, "pi", *host.flags, "--mode", "rpc")
+
+    def __exit__(self, *_):
+        super().__exit__()
+        assert self._process.returncode == 0
+        assert not self.seen(type="extension_error")
 
     def call(self, kind, **fields):
         since = len(self.records)
@@ -75,13 +109,13 @@ class Rpc:
 
 
 class Terminal:
-    """A host's interactive interface on a pseudo-terminal."""
+    """Pi's interactive interface on a pseudo-terminal."""
 
     def __init__(self, host):
         self._drawn = b""
         self._keys, screen = os.openpty()
         subprocess.run(["stty", "rows", "60", "columns", "200"], stdin=screen, check=True)
-        self._process = host.machine.start(host.name, stdin=screen, stdout=screen, stderr=screen)
+        self._process = host.machine.start("pi", stdin=screen, stdout=screen, stderr=screen)
         os.close(screen)
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -111,7 +145,6 @@ class Terminal:
     def enter(self, text):
         self.press(f"\x1b[200~{text}\x1b[201~")
         self.wait(text)
-        time.sleep(0.5)  # Gemini takes an Enter that comes right after a paste as part of it.
         self.press("\r")
 
     def wait(self, text):

@@ -12,7 +12,7 @@ from tests.hosts.wires import ENDPOINTS, Call
 class Full(NamedTuple):
     """A move that also reports a full context, so that the host compacts before it asks for the next."""
 
-    call: Call
+    move: Call | str
 
 
 class Script:
@@ -68,7 +68,7 @@ class Model:
         # A summary keeps the cue, so the script goes on after a compaction.
         move = script.advance(request) if script else f"<summary>{self._scripts[0].cue}</summary>"
         self._full = isinstance(move, Full)
-        return (move.call, 990_000) if self._full else (move, 100)
+        return (move.move, 990_000) if self._full else (move, 100)
 
     def _script_for(self, request):
         if job := next((job for job in self._jobs if job.cue in request.system), None):

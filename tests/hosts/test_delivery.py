@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.hosts.drivers import only, patch
-from tests.hosts.live import Rpc, Terminal
+from tests.hosts.live import Acp, Rpc
 from tests.hosts.machine import eventually
 from tests.hosts.model import Full
 from tests.hosts.notes import FAILURE, GUARD, LESSON, RECALL, RULE, add_guard, add_lesson, add_rule
@@ -191,17 +191,13 @@ def test_an_open_opencode_sees_a_rule_edit_on_the_next_turn(host):
 def test_gemini_gets_the_rule_again_at_the_prompt_after_a_compaction(host):
     add_rule(host.machine)
     host.install()
-    host.model.on("Say hello", f"{list(range(400))} That was the greeting.")
-    later = host.model.on("Say more", "That was more.")
 
-    with Terminal(host) as gemini:
-        gemini.wait("Type your message")
-        gemini.enter("Say hello")
-        gemini.wait("greeting.")
-        gemini.enter("/compress")
-        gemini.wait("compressed from")
-        gemini.enter("Say more")
-        gemini.wait("That was more.")
+    with Acp(host) as gemini:
+        gemini.ask("Say hello", f"{list(range(400))} That was the greeting.")
+        plain = gemini.ask("Say more", Full("That was more.")).first
+        compacted = gemini.ask("Say it briefly").first
+        later = gemini.ask("Say goodbye").first
 
-    assert "greeting." not in later.first.text
-    assert later.first.text.count(RULE) == 1
+    assert plain.text.count(RULE) == 1
+    assert "greeting" not in compacted.text
+    assert later.text.count(RULE) == 1

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.hosts.machine import eventually
+
 pytestmark = pytest.mark.hosts
 
 
@@ -16,6 +18,8 @@ def test_only_loopback_exists(machine):
 
 def test_a_detached_process_is_seen(machine):
     machine.run("sh", "-c", "env -i setsid sleep 300 &")
-    [(pid, command)] = machine.network.processes().items()
-    os.kill(pid, signal.SIGTERM)
-    assert command.endswith("sleep 300")
+    running = machine.network.processes
+
+    eventually(lambda: list(running().values()) == ["sleep 300"], running)
+
+    os.kill(*running(), signal.SIGTERM)
