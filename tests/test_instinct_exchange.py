@@ -118,6 +118,7 @@ def test_namespaces_and_projects_keep_instincts_with_one_id_apart(user, repo, st
     for expected in ("imported", "duplicate"):
         for namespace in ("ana", "bo"):
             assert outcomes(user.run(import_instincts, file, namespace=namespace)) == [expected]
+    assert outcomes(user.run(import_instincts, file)) == ["duplicate"]
     assert sorted(note.namespace for note in Memory().export()) == ["ana", "bo"]
     votes.cast(str(store), "inst_1", False)
     elsewhere = user._replace(cwd=str(make_repo(tmp_path / "other")))

@@ -104,6 +104,20 @@ def test_a_retry_that_fails_and_then_succeeds_is_one_success(shown):
         ("git push", "Add `--set-upstream`.", "git push --set-upstream origin topic", {}, (2, 2)),
         ("git push -f", "Use --force-with-lease.", "git push --force-with-lease", {}, (2, 2)),
         ("npm install", "Run `npm ci` instead.", "npm ci", {}, (2, 2)),
+        ("npm install", "Run `npm ci --legacy-peer-deps`.", "npm ci --legacy-peer-deps", {}, (2, 2)),
+        ("alembic upgrade head", "Run `alembic upgrade heads`.", "alembic upgrade heads", {}, (2, 2)),
+        ("make build", "Use `just build`.", "just build", {}, (2, 2)),
+        ("pytest -q tests/", "Start the database.", "pytest tests/ -q", {}, (2, 2)),
+        ("cargo build", "Install gcc.", "cargo build -v", {}, (2, 2)),
+        ("npm run build", "Run `npm run setup`.", "npm run setup", {}, (1, 1)),
+        ("cd web && npm test", "Run `npm install`.", "cd ../api && npm test", {}, (1, 1)),
+        (
+            "npm test",
+            "Run `npm install`.",
+            "npm test",
+            {"failed": None, "output": "FATAL ERROR: no heap"},
+            (1, 2),
+        ),
         # Never retried: a step of the advice, another command, a form it does not recommend, an interrupt.
         ("npm test", "Run `npm install`.", "npm install", {}, (1, 1)),
         ("pytest", "Run `pip install pytest`.", "pip install pytest", {}, (1, 1)),
@@ -379,3 +393,26 @@ def test_the_commands_share_instincts_between_stores(cluster, cli, tmp_path):
     assert len(cli.json("instinct", "export", "--tags", "alembic,nothing", "--out", out)["results"]) == 5
     assert cli.json("instinct", "import", out, "--namespace", "mine", env=other)["imported"] == 5
     assert cli.json("instinct", "status", env=other)["bands"] == {"high": 0, "medium": 5, "low": 0}
+
+
+def test_a_title_that_names_the_failure_answers_it(memory):
+    memory.note("When Alembic reports multiple heads", "Run alembic merge heads", kind="instinct")
+    said = (
+        "ERROR [alembic.util.messaging] Multiple head revisions are present for given argument 'head'; please"
+    )
+    assert "alembic merge heads" in Session().fails(
+        "alembic upgrade head", f"{said} specify a specific target"
+    )
+    assert not Session("two").fails(
+        "alembic upgrade head", "ERROR [alembic.util.messaging] Can't locate revision"
+    )
+
+
+def test_with_no_exit_status_a_stored_error_shows_the_failure(memory):
+    error = "Unsupported class file major version 65"
+    memory.note(
+        "When the JDK is too new", "Use JDK 17.", kind="instinct", command="gradle build", error=error
+    )
+    assert not Session().runs("gradle build", "BUILD SUCCESSFUL", failed=None)
+    assert not Session().runs("cat build.log", error, failed=None)
+    assert "Use JDK 17." in Session().runs("gradle build", error, failed=None)

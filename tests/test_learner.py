@@ -308,3 +308,11 @@ def test_the_queue_is_bounded_and_damaged_state_stops_nothing(learning, store, m
     assert [each["user"] for each in learning.asked["new"][::2]] == ["Turn number 3.", "Turn number 4."]
     assert "dropped" in learning.cli("status")
     assert learning.learn(PNPM_SAID, PNPM)
+
+
+def test_a_quote_may_be_one_word_and_an_update_needs_no_text(learning, memory):
+    learning.learn("I prefer tabs", add("Prefers tabs.", "tabs", confidence=0.6))
+    (note,) = memory.search("tabs").notes
+    again = {"op": "update", "id": note.id, "confidence": 0.9, "quote": "really do like tabs"}
+    learning.learn("I really do like tabs", again, session="two")
+    assert memory.get(note.id).note.confidence == 0.7

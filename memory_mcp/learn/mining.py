@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memory_mcp.learn import episodes
 from memory_mcp.learn.episodes import Episode
-from memory_mcp.learn.runs import FILE_TOOLS, Run, bare, edits_in_place, in_order
+from memory_mcp.learn.runs import COSMETIC, FILE_TOOLS, Run, bare, edits_in_place, in_order
 from memory_mcp.search.failures import signature
 from memory_mcp.search.shell import Command
 from memory_mcp.store import scratch
@@ -22,12 +22,14 @@ MAX_LINE = 200
 KEEP_PROPOSALS = 2000
 
 _PROPOSED = "proposed (digest TEXT PRIMARY KEY, at REAL)"
-_COSMETIC = re.compile(r"-[qvsx]+|--(?:quiet|verbose|silent|debug|(?:no-)?color.*|tb=.*)")
+_COSMETIC = re.compile(COSMETIC)
 # They make a command pass by checking less, or by overriding a refusal.
 _EVASIVE = re.compile(
     r"-[fknu]|--(?:force|no-verify|insecure|ignore.*|deselect.*|skip.*|exclude.*|filter.*|grep.*|lf|last-failed"
     r"|update-?[sS]napshots?|snapshot-update|passWithNoTests|exit-zero|break-system-packages)|-Dskip.*"
 )
+_HARMLESS = {"git": ("-u",), "docker": ("-f", "-u"), "make": ("-f",), "kubectl": ("-f", "-n")}
+_SETUP = re.compile(r"setup|seed|prepare|init")
 _TESTS = re.compile(
     r"(?:py|uni?t|vi|c)?tests?(?::.*)?|unittest|jest|mocha|rspec|phpunit|tox|nox|nextest|.*[_-]tests?\.\w+|tests?[_./].*"
 )
@@ -85,7 +87,8 @@ def _change(old: Command, new: Command) -> list[str] | None:
     before = [word for word in bare(old)[1:] if not _COSMETIC.fullmatch(word)]
     after = [word for word in bare(new)[1:] if not _COSMETIC.fullmatch(word)]
     added = [word for word in after if word not in before]
-    if not in_order(before, after) or any(_EVASIVE.fullmatch(word) for word in added):
+    harmless = _HARMLESS.get(bare(new)[0], ())
+    if not in_order(before, after) or any(_EVASIVE.fullmatch(w) and w not in harmless for w in added):
         return None
     if added and not added[0].startswith("-"):
         return None
@@ -97,7 +100,9 @@ def _change(old: Command, new: Command) -> list[str] | None:
 
 def _runs_tests(command: Command) -> bool:
     words = [word for word in bare(command) if word != "run"]
-    return command.program not in FILE_TOOLS and any(_TESTS.fullmatch(word) for word in words[:2])
+    return command.program not in FILE_TOOLS and any(
+        _TESTS.fullmatch(word) and not _SETUP.search(word) for word in words[:2]
+    )
 
 
 def _no_cure(step: Command, failed: Run) -> bool:

@@ -154,7 +154,9 @@ def _proposal(item: object) -> Proposal | None:
 
 def _clean(proposal: Proposal) -> bool:
     kept = f"{proposal.text} {proposal.category} {proposal.solution}"
-    return bool(proposal.text or proposal.op == "remove") and "[redacted]" not in secrets.redact(kept)
+    return bool(proposal.text or proposal.op in ("update", "remove")) and "[redacted]" not in secrets.redact(
+        kept
+    )
 
 
 def _plain(text: str) -> str:
@@ -170,6 +172,8 @@ def _grounded(proposal: Proposal, turns: Sequence[Turn], reply: str) -> Grounded
     quote = _plain(proposal.quote).strip(".…!。 ")
     for turn in turns:
         for message in capture.words_of_user(turn.messages):
-            if len(quote.encode()) >= _QUOTE_BYTES and quote in _plain(message):
+            said = _plain(message)
+            whole_word = len(quote) > 3 and quote in re.findall(r"\w+", said)
+            if whole_word or (len(quote.encode()) >= _QUOTE_BYTES and quote in said):
                 return Grounded(proposal, turn.session, reply, message)
     return None

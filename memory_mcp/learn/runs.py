@@ -3,6 +3,7 @@
 Where that cannot be told, the answer is no: a missed cure costs less than an invented one.
 """
 
+import os
 import re
 import zlib
 from collections.abc import Iterable, Sequence
@@ -47,8 +48,10 @@ _SAME_TOOL = {
     "mvnw": "mvn",
     **dict.fromkeys(SHELLS, "sh"),
 }
+COSMETIC = r"-[qvsx]+|--(?:quiet|verbose|silent|debug|(?:no-)?color.*|tb=.*)"
 _FAILURE = (
     r"(?m)^(?:(?i:error|fatal|panic)(?:\[\w+\])?:|Traceback \(most|npm (?:error|ERR!)|FAIL(?:ED)?\b"
+    r"|(?:FATAL|ERROR)\b|\[ERROR\]|(?:Cannot|Could not|Unable to) "
     r"|[\w.]*(?:Error|Exception)\b.{0,40}:)"
     r"|: (?:command not found|not found$|No such file or directory|Permission denied"
     r"|(?:fatal )?error\b|\*\*\* )"
@@ -62,6 +65,7 @@ class Run:
     def __init__(self, line: str) -> None:
         self.line = line
         self.commands = [command for command in commands(line) if not command.aside]
+        self.folders = [each.arguments for each in self.commands if each.program in ("cd", "pushd")]
         self.work = [command for command in self.commands if not _only_looks(command)]
         # `git status` changes nothing, and yet it can fail and be cured.
         busy = [command for command in self.commands if command.program not in _IDLE]
@@ -79,18 +83,32 @@ class Run:
 
     def repeats(self, earlier: "Run") -> bool:
         """Whether this ran everything that the earlier line was for, perhaps with more."""
+        if self.elsewhere(earlier):
+            return False
         if self.work and not earlier.work:
             return bool(earlier.jobs) and in_order(
                 (job.words for job in earlier.jobs), (each.words for each in self.commands)
             )
         return bool(earlier.keys) and in_order(earlier.keys, self.keys)
 
+    def elsewhere(self, earlier: "Run") -> bool:
+        """A line with no `cd` may be in the same folder, since some hosts keep their shell."""
+        own, other = ([os.path.normpath("/".join(each)) for each in run.folders] for run in (self, earlier))
+        if not own or not other:
+            return False
+        return os.path.basename(own[-1]) != os.path.basename(other[-1])
+
     def varies(self, earlier: "Run") -> bool:
         """Whether this ends with the earlier line's job in another form: a launcher, variable or option."""
         if not self.work or not earlier.work or "<<" in self.line + earlier.line or self.repeats(earlier):
             return False
         new, old = bare(self.work[-1]), bare(earlier.work[-1])
-        if not new or new[:1] != old[:1] or not in_order(earlier.keys[:-1], self.keys[:-1]):
+        if (
+            self.elsewhere(earlier)
+            or not new
+            or new[:1] != old[:1]
+            or not in_order(earlier.keys[:-1], self.keys[:-1])
+        ):
             return False
         # `make deps` is another job than `make`, where `make -j1` is not.
         if not operands(old) and new[1:] and not new[1].startswith("-"):

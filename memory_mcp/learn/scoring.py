@@ -1,12 +1,14 @@
 """Turns what happens after an instinct was shown into at most one vote per instinct and session."""
 
 import re
+from collections.abc import Sequence
 
-from memory_mcp.learn.runs import Run, bare
+from memory_mcp.learn.runs import COSMETIC, Run, bare, operands
 from memory_mcp.learn.session_state import Offer
 
 ADVICE_CHARS = 2000
 MAX_OFFERS = 30
+_GROUPS = ("run", "exec", "compose", "manage.py")  # The next word names the job.
 
 
 class Scorecard:
@@ -65,9 +67,13 @@ def _retries(run: Run, offer: Offer) -> bool:
     failed = Run(offer["command"])
     if run.repeats(failed):
         return True
-    if not run.work or not failed.work:
+    if not run.work or not failed.work or run.elsewhere(failed):
         return False
     new = run.work[-1].words
+    if _essence(new) == _essence(failed.work[-1].words):
+        return True
+    if _names(offer["advice"], " ".join(new)) and _same_job(bare(run.work[-1]), bare(failed.work[-1])):
+        return True
     if run.varies(failed):
         added = [word for word in new if word not in failed.work[-1].words]
         # Operands, such as a branch's name, differ from case to case. The rest must be in the advice.
@@ -78,6 +84,25 @@ def _retries(run: Run, offer: Offer) -> bool:
         return _names(offer["advice"], " ".join(new)) or bare(run.work[-1]) == bare(failed.work[-1])
     sentences = re.split(r"(?<=[.!?])\s|\n\s*\n", offer["advice"])
     return any("instead" in each.lower() and _names(each, " ".join(new)) for each in sentences)
+
+
+def _essence(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A command without the order of its options, or those that only change what it prints."""
+    options = (word for word in words if word.startswith("-") and not re.fullmatch(COSMETIC, word))
+    return [word for word in words if not word.startswith("-")], sorted(options)
+
+
+def _same_job(new: Sequence[str], old: Sequence[str]) -> bool:
+    """The same subcommand with other arguments, or the same targets under another tool."""
+    ours, theirs = (
+        ["install" if word in ("ci", "i") else word for word in operands(each)] for each in (new, old)
+    )
+    if not ours or not theirs:
+        return False
+    if new[0] != old[0]:
+        return ours == theirs
+    # `npm run setup` is another job than `npm run build`, and `npm install x` a step towards `npm install`.
+    return ours[0] == theirs[0] and ours[0] not in _GROUPS and len(ours) == len(theirs)
 
 
 def _names(advice: str, text: str) -> bool:

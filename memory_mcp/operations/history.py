@@ -45,7 +45,7 @@ def _chosen(ws: Workspace, number: int | None) -> Entry:
         ):
             return entry
     raise Refused(
-        "There is nothing to undo."
+        "There is nothing to undo; an automatic change needs its number from `memory-mcp log`."
         if number is None
         else f"There is no change {number}; see `memory-mcp log`."
     )

@@ -41,6 +41,10 @@ _EVERYDAY_CODES = frozenset(
         "assertion attribute import index key name os range reference runtime syntax type value"
     )
 )
+_FRAMING = word_set(
+    """when if a an the is are with on about that
+    report reports say says fail fails failed complains throws error"""
+)
 _LAUNCHERS = frozenset({"sudo", "env", "time", "npx", "uv", "uvx", "poetry", "bundle", "run", "exec", "cd"})
 
 
@@ -87,6 +91,8 @@ def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
             return Match(0.7 + 0.2 * fit + 0.1 * _share(stored, failure.command), "stored error")
     if stored and not error and _share(stored, failure.command) == 1:
         return Match(0.55, "stored command")
+    if not error and _titled(failure, prose.partition("\n")[0]):
+        return Match(0.55, "title")
     told = read_line(prose)
     quoted = min(0.69, MATCH * _quotation(failure.diagnosis, prose, told) / _QUOTE)
     # A note that stores or quotes some other error is not about this one for sharing its vocabulary.
@@ -101,6 +107,19 @@ def match(failure: Failure, *, command: str, error: str, prose: str) -> Match:
     if quoted >= max(shared, MATCH):
         return Match(quoted, "quoted error")
     return Match(max(quoted, shared), "shared words")
+
+
+def _titled(failure: Failure, title: str) -> bool:
+    """Whether a title such as "When Alembic reports multiple heads" says only what this failure does."""
+    wanted = _vocabulary(
+        [word for word in read_line(title).words if word not in _FRAMING and weight(word) > 0.2]
+    )
+    said = _vocabulary(*(line.words for line in failure.diagnosis.causes))
+    named = _vocabulary(failure.command[:3])
+    return (
+        len(wanted.keys() & said.keys() - set(failure.command[:1])) > 1
+        and wanted.keys() <= said.keys() | named.keys()
+    )
 
 
 def _command_words(command: str) -> tuple[str, ...]:

@@ -111,7 +111,11 @@ class Plan:
             return others[0]
         for other in self._ws.index.select(target.seen, "sameness = ?", indexing.sameness(note)):
             near = other.shelf == note.shelf or not draft.record.exact
-            if near and _likeness(other) == _likeness(note) and _has_keys(other, draft):
+            # A record with no namespace is a copy of the same text under any.
+            spaced = (
+                note if note.namespace or draft.record.exact else note._replace(namespace=other.namespace)
+            )
+            if near and _likeness(other) == _likeness(spaced) and _has_keys(other, draft):
                 return other
         if draft.record.exact:  # A team folder that is not trusted is not in the index.
             data = files.read_bytes(note.path) if note.scope == "team" else None

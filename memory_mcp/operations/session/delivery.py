@@ -1,7 +1,7 @@
 """Which notes an event calls for. Nothing here records anything, so a preview is the real thing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from memory_mcp.notes import encoding
@@ -59,16 +59,32 @@ def guarding(place: Place, index: Index, event: Event) -> "list[Hit]":
     )
 
 
-def failure_in(event: Event) -> Failure | None:
+def failure_in(event: Event, known: Callable[[Failure], bool] | None = None) -> Failure | None:
+    """`known` is asked about output that has no exit status and does not look like an error."""
     if event.failed is False or event.interrupted or not event.command.strip():
         return None
     from memory_mcp.learn.runs import Run
     from memory_mcp.store import secrets
 
     run, output = Run(redacted(event.command)), printed(event)
-    if not event.failed and not run.seems_failed(output):
-        return None
-    return Failure(run, secrets.redact(run.complaint(output)).strip())
+    failure = Failure(run, secrets.redact(run.complaint(output)).strip())
+    if event.failed or run.seems_failed(output) or (known and run.work and failure.error and known(failure)):
+        return failure
+    return None
+
+
+def is_stored(place: Place, index: Index | None, failure: Failure) -> bool:
+    """Whether a note keeps this very output as the error of this command."""
+    from memory_mcp.learn.runs import Run
+
+    stores = "live AND key IN (SELECT rowid FROM cures WHERE cures MATCH ?)"
+    program = re.sub(r"\W+", " ", failure.run.work[-1].program).strip()
+    if not index or not program or not index.count(place.visible(), stores, f'"{program}"'):
+        return False
+    found = curing(place, index, failure)
+    return any(
+        hit.why.startswith("stored error") and failure.run.repeats(Run(hit.note.command)) for hit in found
+    )
 
 
 def redacted(text: str) -> str:

@@ -106,7 +106,7 @@ def _before(scene: Scene) -> Reply:
 
 def _after(scene: Scene) -> Reply:
     event = scene.event
-    if failure := delivery.failure_in(event):
+    if failure := delivery.failure_in(event, lambda it: delivery.is_stored(scene.place, scene.index(), it)):
         return _after_failure(scene, failure)
     with session_state.opened(scene.home, scene.session) as state:
         state["used_tools"] = True

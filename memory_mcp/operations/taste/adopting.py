@@ -114,7 +114,7 @@ class _Preference:
             return None
         if old and op == "remove":
             return self._remove(old)
-        if old and taste.sameness(old.title) == text:
+        if old and text in ("", taste.sameness(old.title)):
             return self._confirm(old)
         # A candidate or a rejected one counts too, so that it does not come back.
         twins = [note for note in self.known if taste.sameness(note.title) == text and not note.superseded_by]
