@@ -3,9 +3,10 @@
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
 from memory_mcp import __version__
 from memory_mcp.cli import (
@@ -25,7 +26,22 @@ from memory_mcp.cli import (
 from memory_mcp.errors import Refused
 from memory_mcp.store import faults
 
+
+class _Commands(TyperGroup):
+    """Help shows a switch bare: the library's `<bool>` reads as if it took a value."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        pending: list[Any] = [self]
+        for command in pending:
+            pending += getattr(command, "commands", {}).values()
+            for option in command.params:
+                if isinstance(option, TyperOption):
+                    option.metavar = "" if option.is_flag else option.metavar or "VALUE"
+
+
 app = typer.Typer(
+    cls=_Commands,
     name="memory-mcp",
     help="Memory for coding agents, over a folder of markdown.",
     no_args_is_help=True,
