@@ -162,7 +162,7 @@ def _fetch_model() -> None:
     from memory_mcp.operations import embedding
 
     try:
-        common.run(embedding.fetch, progress=True)
+        common.run(embedding.prepare)
     except Refused as error:
         common.say(f"Recall matches words only for now. {error}")
 

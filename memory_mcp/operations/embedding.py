@@ -45,6 +45,13 @@ def fetch(ws: Workspace, progress: bool = False) -> None:
         model_files.fetch(ws.settings.semantic_model, progress)
 
 
+def prepare(ws: Workspace) -> None:
+    """Fetch the model for somebody who is watching, or refuse with the reason that it cannot be used."""
+    if ws.settings.semantic and (library := _absent_library()):
+        raise Refused(f"{library} is not installed; reinstall on Python 3.14 or older.")
+    fetch(ws, progress=True)
+
+
 def state(ws: Workspace) -> str:
     """What recall works on just now."""
     if not ws.settings.semantic:
