@@ -123,7 +123,7 @@ def test_a_date_is_read_in_any_spelling_or_reported_but_never_guessed(memory, st
         ("a.md", "---\ntitle:\xa0Pasted\ncontext:\n\tversion: 2\n---\n", [{"title": "Pasted", "context": {"version": "2"}}]),
         ("a.md", "---\ntags: [a]\nTags: [b]\n\nNever closed", [{"tags": ("ref", "b"), "body": "Never closed"}]),
         ("a.yaml", "---\nid: a  # why\nscope: global # all\n---\nDo", [{"id": "a", "scope": "global"}]),
-        ("a.yaml", "---\nid: a\ntrigger: when issue #12 recurs\n---\nDo", [{"title": "when issue #12 recurs"}]),
+        ("a.yaml", "---\nid: a\ntrigger: when build #12 recurs\n---\nDo", [{"title": "when build #12 recurs"}]),
         ("taste.md", "- Tea. Confidence: 0.3 (once)\n", [{"title": "Tea. (once)", "confidence": 0.3}]),
         ("taste.md", "- Tea. Confidence: 0.3 <!-- once -->\n", [{"title": "Tea.", "confidence": 0.3}]),
         ("taste.md", "```\n- A\n# Tools\n- B\n", [{"title": "A"}, {"title": "B", "category": "Tools"}]),
